@@ -1,0 +1,1 @@
+"""The public calls on arrays: they check options and pick a method."""

@@ -1,0 +1,1 @@
+"""Inference, influence and findings, as data."""

@@ -1,0 +1,1 @@
+"""From rows to a factor: the moments, their precision, rank and refinement."""

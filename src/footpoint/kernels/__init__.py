@@ -1,0 +1,1 @@
+"""Compiled loops. They hold no policy, and importing one loads Numba, so callers import them late."""

@@ -1,0 +1,1 @@
+"""One file for each member of the least-squares family."""

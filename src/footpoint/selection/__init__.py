@@ -1,0 +1,1 @@
+"""Folds, error curves and the choices behind "auto"."""
