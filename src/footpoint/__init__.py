@@ -1,0 +1,51 @@
+"""Least squares, AX = B: as fast as the normal equations, more accurate than LAPACK, and never silently wrong."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from footpoint.api.lstsq import lstsq
+from footpoint.api.solve import solve
+from footpoint.api.summary import Summary, summarize
+from footpoint.errors import AccuracyWarning, ConvergenceError, InputError, RankWarning
+from footpoint.methods.huber import Huber
+from footpoint.selection.splits import Folds
+from footpoint.solution import Solution
+
+if TYPE_CHECKING:
+    from footpoint.model import Model, fit, load
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AccuracyWarning",
+    "ConvergenceError",
+    "Folds",
+    "Huber",
+    "InputError",
+    "Model",
+    "RankWarning",
+    "Solution",
+    "Summary",
+    "fit",
+    "load",
+    "lstsq",
+    "solve",
+    "summarize",
+]
+
+# These bring in libraries that a plain solve does not need.
+_ON_FIRST_USE = {
+    "Model": "footpoint.model",
+    "fit": "footpoint.model",
+    "load": "footpoint.model",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_FIRST_USE:
+        raise AttributeError(f"module 'footpoint' has no attribute {name!r}")
+    return getattr(import_module(_ON_FIRST_USE[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -14,3 +14,18 @@ Matrix: TypeAlias = Any
 
 ROUNDOFF = 2.0**-53
 """u, the largest relative error of one float64 operation."""
+
+
+def column_norms(M: Floats) -> Floats:
+    """Euclidean norms down the first axis, also where the squares would overflow or underflow."""
+    norms: Floats = np.sqrt(np.einsum("i...,i...->...", M, M))
+    if norms.size == 0 or 1e-140 < norms.min() <= norms.max() < 1e140:
+        return norms
+    exponents = np.frexp(np.abs(M).max(axis=0, initial=0.0))[1]
+    scaled = np.ldexp(M, -exponents)
+    return np.ldexp(np.sqrt(np.einsum("i...,i...->...", scaled, scaled)), exponents)
+
+
+def ratio(numerator: Any, denominator: Any) -> Floats:
+    """numerator / denominator, and zero where the denominator is."""
+    return np.asarray(numerator / np.where(denominator == 0, np.inf, denominator))

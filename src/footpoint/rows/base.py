@@ -34,6 +34,7 @@ class Rows(ABC):
     count: int | None
     """How many rows there are at most, if that is known before reading them."""
     access: Access
+    complex: bool = False
 
     @abstractmethod
     def reduce(self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
@@ -64,7 +65,7 @@ class Rows(ABC):
 
 class _Transformed(Rows):
     def __init__(self, source: Rows, change: Callable[[Block], Block], n: int, k: int) -> None:
-        self.source, self.change = source, change
+        self.source, self.change, self.complex = source, change, source.complex
         self.n, self.k, self.count, self.access = n, k, source.count, source.access
 
     def reduce(self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:

@@ -56,6 +56,14 @@ class Block:
         """The rows that count: those of non-zero weight."""
         return self if self.weights is None or self.weights.all() else self[self.weights != 0]
 
+    def as_root(self, centre: bool, of_A: bool) -> Floats:
+        """√w·[A B] or √w·B, about the weighted means if asked: the rows as their own factor."""
+        block = self.weighted_rows()
+        Z = np.hstack([block.dense(), block.B]) if of_A else np.array(block.B, dtype=np.float64)
+        for _ in range(2 * centre):  # the second round removes what rounding left of a large mean
+            Z -= np.average(Z, axis=0, weights=block.weights)
+        return Z if block.weights is None else Z * np.sqrt(block.weights)[:, None]
+
     def require_finite(self) -> None:
         """Raise an error that names the first cell of A or B that is NaN or infinite."""
         for name, matrix in (("A", self.A), ("B", self.B)):

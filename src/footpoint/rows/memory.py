@@ -34,6 +34,7 @@ class ArrayRows(Rows):
         self.count, self.n = whole.A.shape
         self.k = whole.B.shape[1]
         self.access = Access.MEMORY
+        self.complex = "c" in (whole.A.dtype.kind, whole.B.dtype.kind)
 
     def reduce(self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
         blocks = self._block_count()

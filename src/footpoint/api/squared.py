@@ -1,0 +1,56 @@
+"""The options that need only a reduced problem, applied in order: the fit, the targets' components, the clip."""
+
+from typing import Any, cast
+
+import numpy as np
+
+from footpoint.api.options import Options
+from footpoint.factor.record import Estimate, Factor
+from footpoint.factor.reduction import Reduction
+from footpoint.methods.components import clipped, reduce_targets, reduced
+from footpoint.methods.exact import exact
+from footpoint.solution import Loss, Solution
+
+
+def solve_reduced(problem: Reduction, options: Options) -> Solution:
+    """The solution for options of which none is "auto"."""
+    ridges = options.ridges(len(problem.factor.leftover))
+    components = target_components = None
+    if options.components is not None:
+        estimate, components = reduced(problem, ridges, cast(float, options.components))
+    else:
+        estimate = exact(problem, ridges)
+    if options.target_components is not None:
+        estimate, target_components = reduce_targets(
+            problem, estimate, cast(float, options.target_components)
+        )
+    if options.clip:
+        estimate = clipped(problem, estimate)
+    return as_solution(
+        estimate, problem.factor, options, components=components, target_components=target_components
+    )
+
+
+def as_solution(estimate: Estimate, factor: Factor, options: Options, **fields: Any) -> Solution:
+    """The record for an estimate made under these options."""
+    used, loss = options.used, options.loss_kind
+    ridges = options.ridges(len(estimate.residual)) if "ridge" in used else None
+    causes = used + [f"{loss.value} loss"] * (loss is not Loss.SQUARED)
+    caveat = (
+        f"they hold for ordinary least squares, and this fit used {' and '.join(causes)}" if causes else None
+    )
+    if caveat is None and not factor.triangular:
+        caveat = "no factor of A's columns was formed: there are too many of them"
+    return Solution(
+        estimate.X,
+        estimate.intercept,
+        estimate.residual,
+        estimate.error,
+        estimate.route,
+        (factor,),
+        ridge=0.0 if ridges is None else ridges if np.ndim(options.ridge) else float(ridges[0]),
+        loss=loss,
+        optimality=estimate.optimality,
+        caveat=caveat,
+        **fields,
+    )

@@ -1,0 +1,151 @@
+"""The pass that turns rows into their moments."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from footpoint.arrays import Floats, Matrix
+from footpoint.errors import require_memory
+from footpoint.factor.doubled import Doubled
+from footpoint.factor.moments import Moments
+from footpoint.factor.scaling import exponents_for, rescale
+from footpoint.rows import Block, Rows
+from footpoint.rows.threads import THREADS, tree_reduce
+
+KERNEL_COLUMNS = 256
+"""Beyond this many columns BLAS is as fast as the compiled plain kernel."""
+
+SPARSE_DENSITY = 0.12
+"""With fewer non-zero entries than this share, skipping zeros beats multiplying them."""
+
+SLAB_VALUES = 1 << 16
+"""Numbers copied for one call of BLAS, so that they are still in cache when it reads them."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to accumulate."""
+
+    ones: bool
+    shift: Floats
+    """Over the columns of [A 1 B], or of [A B] without the ones."""
+    extended: bool
+    covariance: bool = False
+    compiled: bool = True
+    """False keeps a plain pass to BLAS, for problems too small to repay loading Numba."""
+
+
+def accumulate(rows: Rows, plan: Plan) -> Moments:
+    top, columns = _top(rows.n, plan), len(plan.shift)
+    require_memory(
+        8.0 * (1 + plan.extended) * top * columns * (2 * THREADS + 2),
+        f"the {top:,} × {columns:,} moments of these columns",
+        "use fewer columns",
+    )
+    return rows.reduce(partial(block_moments, plan=plan))
+
+
+def block_moments(block: Block, plan: Plan) -> Moments:
+    """The moments of one block. A NaN, an infinity or a square out of range shows on their diagonal."""
+    moments = _moments(block, plan)
+    exponents = exponents_for(block, moments)
+    if exponents is None:
+        return moments
+    columns, weight = exponents
+    if plan.ones:
+        columns = np.insert(columns, moments.n, 0)
+    scaled = _moments(rescale(block, *exponents), replace(plan, shift=np.ldexp(plan.shift, -columns)))
+    return replace(scaled, shift=plan.shift, exponents=columns + weight)
+
+
+def origin(sample: Block, far: float) -> Floats:
+    """A shift for [A 1 B]: the value nearest to its column's mean, if that is over `far` deviations from zero.
+
+    A value from the data turns a constant column into exact zeros, and leaves whole numbers whole.
+    """
+    sample = sample.weighted_rows()
+    n = sample.A.shape[1]
+    if len(sample) == 0:
+        return np.zeros(n + 1 + sample.B.shape[1])
+    Z = np.concatenate([sample.dense(), np.zeros((len(sample), 1)), sample.B], axis=1)
+    with np.errstate(all="ignore"):  # bad values are reported by the pass itself
+        shares = np.ones(len(Z)) if sample.weights is None else sample.weights / sample.weights.max()
+        shares /= shares.sum()
+        distance = np.abs(Z - shares @ Z)
+        nearest = Z[distance.argmin(axis=0), np.arange(Z.shape[1])]
+        return np.where(np.abs(nearest) > far * (shares @ distance), nearest, 0.0)
+
+
+def mostly_zero(A: Matrix) -> bool:
+    """Whether skipping zeros would pay, judged by a few rows."""
+    if not isinstance(A, np.ndarray):
+        return True
+    some = A[:: len(A) // 32 | 1]
+    return bool(np.count_nonzero(some) < SPARSE_DENSITY * some.size)
+
+
+def floating(A: Matrix) -> Matrix:
+    """A in a type that the kernels read."""
+    native = not isinstance(A, np.ndarray) or (A.dtype in (np.float64, np.float32) and A.flags.aligned)
+    return A if native else A.astype(np.float64)
+
+
+def _top(n: int, plan: Plan) -> int:
+    return len(plan.shift) if plan.covariance else n + plan.ones
+
+
+def _moments(block: Block, plan: Plan) -> Moments:
+    n, weights = block.A.shape[1], block.weights
+    shift = plan.shift.copy()
+    if plan.ones:
+        shift[n] = -1.0  # 0 − (−1)
+    top = _top(n, plan)
+    if plan.extended or (plan.compiled and top <= KERNEL_COLUMNS):
+        gram, squares = _by_kernel(block, shift, top, plan.extended)
+    else:
+        gram, squares = _by_blas(block, shift, top)
+    count = len(block) if weights is None else int(np.count_nonzero(weights))
+    return Moments(
+        n, plan.ones, count, plan.shift, np.zeros(len(shift), np.intp), Doubled(gram), Doubled(squares)
+    )
+
+
+def _by_kernel(block: Block, shift: Floats, top: int, extended: bool) -> tuple[Floats, Floats]:
+    from footpoint.kernels.gram import gram
+
+    A, B, n = floating(block.A), np.asarray(block.B, dtype=np.float64), block.A.shape[1]
+    if not (extended and mostly_zero(A)):
+        sums, squares = gram(A, B, block.weights, shift, top, extended)
+        return sums[: 1 + extended], squares[: 1 + extended]
+    from footpoint.kernels.sparse import sparse_gram
+
+    sums = sparse_gram(A, B, block.weights, shift, top)
+    sums[:, n:, n:], squares = gram(B[:, :0], B, block.weights, shift[n:], top - n, extended)
+    return sums, squares
+
+
+def _by_blas(block: Block, shift: Floats, top: int) -> tuple[Floats, Floats]:
+    (m, n), columns, k = block.A.shape, len(shift), block.B.shape[1]
+    square = columns if k <= max(4, top // 8) else top  # a few targets ride along in the symmetric product
+    height = max(SLAB_VALUES // columns, 4 * top, 1)
+    slab = np.empty((min(m, height), columns))
+    shifted = shift.any()
+
+    def products(start: int) -> tuple[Floats, Floats]:
+        rows, Z = slice(start, start + height), slab[: m - start]
+        Z[:, :n], Z[:, n : columns - k], Z[:, columns - k :] = block.A[rows], 0.0, block.B[rows]
+        if shifted:
+            Z -= shift
+        if block.weights is not None:
+            Z *= np.sqrt(block.weights[rows, None])
+        left, right = Z[:, :square], Z[:, square:]
+        gram = left.T @ left
+        if square == columns:
+            return gram[:top], gram.diagonal()[columns - k :]
+        return np.hstack([gram, left.T @ right]), np.einsum("ij,ij->j", right, right)
+
+    with np.errstate(all="ignore"):
+        slabs = map(products, range(0, max(m, 1), height))
+        gram, squares = tree_reduce(lambda x, y: (x[0] + y[0], x[1] + y[1]), slabs)
+    return gram[None], squares[None]

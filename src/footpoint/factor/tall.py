@@ -1,0 +1,220 @@
+"""The route through the n × n moments: as little work as the promised accuracy allows.
+
+    float64 moments          one pass                      κ up to about 10
+    the same, refined        two passes                    κ up to about 300, few targets
+    double-double moments    one pass, twice the time      κ up to about 1e8, dependent or sparse columns
+    the same, refined        one or two passes more        the rest
+
+A sample of the rows predicts which is needed. The answer's own error estimate decides.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from footpoint.arrays import Floats, Integers, column_norms
+from footpoint.errors import InputError
+from footpoint.factor.accumulate import Plan, accumulate, block_moments, mostly_zero, origin
+from footpoint.factor.cholesky import cholesky
+from footpoint.factor.moments import Moments
+from footpoint.factor.normal import Iterate, NormalEquations
+from footpoint.factor.record import Estimate, Factor, Precision, Route
+from footpoint.factor.refine import refine
+from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, RANK_TOLERANCE, STATISTIC_TOLERANCE
+from footpoint.rows import Access, Rows
+
+SMALL_VALUES = 1 << 19
+"""Up to this many numbers, a well-conditioned problem is solved without loading the compiler."""
+
+TINY_VALUES = 1 << 14
+"""Up to this many numbers, a correction costs next to nothing, so one is always made."""
+
+ORIGIN_ROWS = 64
+"""Rows that place the origin. It need only be within a few deviations of the mean."""
+
+PILOT_ROWS_PER_COLUMN = 8
+"""A sample this tall overstates a Gaussian matrix's condition number by a factor of two."""
+
+PILOT_SHARE = 1 / 12
+"""A larger sample would cost more than the wrong guesses that it saves."""
+
+COLUMNS_PER_REFINED_TARGET = 16
+"""With fewer columns for each target, refining costs more than double-double moments do."""
+
+FAR_PLAIN, FAR_EXTENDED = 0.5, 20.0
+"""Deviations from zero beyond which a column is shifted. Far out, subtraction is exact and needs no low part."""
+
+MISPLACED = 1e8
+"""If centring shrinks a sum of squares by more than this, the sample misplaced the origin."""
+
+
+class Tall:
+    """A problem reduced to its moments, with its rows at hand for refinement if they can be read again."""
+
+    def __init__(
+        self,
+        moments: Moments,
+        equations: NormalEquations,
+        rows: Rows | None,
+        reason: str,
+        iterate: Iterate | None = None,
+    ) -> None:
+        self.moments, self.equations, self.rows, self.reason = moments, equations, rows, reason
+        self.iterate = iterate or equations.first
+
+    @staticmethod
+    def from_moments(moments: Moments, centre: bool, reason: str = "from a summary") -> "Tall":
+        return Tall(moments, NormalEquations.cheapest(_with_rows(moments), centre), None, reason)
+
+    @staticmethod
+    def from_rows(
+        rows: Rows, centre: bool, covariance: bool = False, tolerance: float = RANK_TOLERANCE
+    ) -> "Tall":
+        reason = "the targets' covariance is wanted" if covariance else _against_plain(rows, centre)
+        if reason is None:
+            plain = _plain(rows, centre, tolerance)
+            if isinstance(plain, Tall):
+                return plain
+            reason = plain
+        moments = _with_rows(extended_moments(rows, centre, covariance))
+        again = None if rows.access is Access.ONCE else rows
+        return Tall(moments, NormalEquations.cheapest(moments, centre, tolerance=tolerance), again, reason)
+
+    @cached_property
+    def factor(self) -> Factor:
+        return self.equations.factor(self.iterate)
+
+    @property
+    def over_columns(self) -> Factor:
+        """A factor whose R is over A's columns."""
+        return self.factor
+
+    @property
+    def route(self) -> Route:
+        precision = Precision.EXTENDED if self.moments.gram.extended else Precision.PLAIN
+        return Route(precision, self.reason, self.iterate.refinements)
+
+    @property
+    def noise(self) -> float:
+        """The relative error that the factor has beyond its rounding to float64."""
+        return self.equations.contraction
+
+    def solve(self, ridge: float = 0.0, targets: Integers | slice = slice(None)) -> Estimate:
+        """The least-squares or ridge solution for some of the targets."""
+        equations, iterate = self.equations, self.iterate
+        if ridge or not isinstance(targets, slice):
+            equations = NormalEquations.cheapest(self.moments, equations.centre, ridge=ridge, targets=targets)
+            iterate = equations.first
+        if self.rows is not None and not equations.accurate(iterate):
+            iterate = refine(equations, self.rows, extended=True)
+        X, intercept = equations.coefficients(iterate)
+        residual = self.factor.leftover[targets]
+        if ridge:
+            residual = np.hypot(residual, column_norms(self.factor.C[:, targets] - self.factor.R @ X))
+        route = replace(self.route, refinements=iterate.refinements)
+        return Estimate(X, intercept, residual, float(iterate.error.max(initial=0.0)), route)
+
+    def root(self, of_A: bool) -> Floats:
+        """S with SᵀS the moments of [A B], or of B alone, about their means if there is an intercept."""
+        moments = self.moments
+        if not moments.has_covariance and self.rows is not None:
+            return self.rows.load().as_root(self.equations.centre, of_A)
+        if not moments.has_covariance:
+            raise InputError(
+                "this needs the covariance of the targets: summarize with target_covariance=True"
+            )
+        gram = moments.centred()[0] if self.equations.centre else moments.shifted(0 * moments.shift).gram
+        columns = np.arange(len(moments.shift))
+        columns = np.concatenate([columns[: moments.n * of_A], columns[moments.targets]])
+        gram = gram[columns][:, columns]
+        # Sizes about the shift set the moments' rounding noise.
+        sizes = np.maximum(moments.diagonal()[columns], gram.high.diagonal())
+        return np.ldexp(cholesky(gram, sizes).root(), moments.exponents[columns])
+
+
+def extended_moments(rows: Rows, ones: bool, covariance: bool = False) -> Moments:
+    """Double-double moments, which serve every method and merge without loss."""
+    plan = Plan(ones, _origin(rows, ones, FAR_EXTENDED), extended=True, covariance=covariance)
+    moments = accumulate(rows, plan)
+    if ones and moments.count and rows.access is not Access.ONCE:
+        diagonal, sums, n = moments.diagonal(), moments.sums().high, moments.n
+        misplaced = diagonal - sums * (sums / sums[n]) < diagonal / MISPLACED
+        misplaced[n] = False
+        if misplaced.any():
+            means = np.ldexp(moments.means().high, moments.exponents - moments.exponents[n])
+            return accumulate(rows, replace(plan, shift=np.where(misplaced, means, plan.shift)))
+    return moments
+
+
+def _plain(rows: Rows, centre: bool, tolerance: float) -> Tall | str:
+    """The problem by float64 moments, or the reason why they are not enough."""
+    values = _values(rows)
+    plan = Plan(centre, _origin(rows, centre, FAR_PLAIN), extended=False, compiled=values > SMALL_VALUES)
+    moments = _with_rows(accumulate(rows, plan))
+    equations = NormalEquations(moments, centre, tolerance=tolerance)
+    flaw = _flaw(equations)
+    if flaw is not None and equations.contraction > STATISTIC_TOLERANCE:
+        return flaw
+    reason = f"condition number {equations.cholesky.condition:.2g}"
+    if values <= (TINY_VALUES if flaw is None else SMALL_VALUES):
+        corrected = refine(equations, rows, extended=False)
+        if equations.accurate(corrected):
+            return Tall(moments, equations, rows, reason, corrected)
+    if flaw is None:
+        return Tall(moments, equations, rows, reason)
+    if not _refinable(rows, 2):  # half of the work is already done
+        return flaw
+    return Tall(moments, equations, rows, reason, refine(equations, rows, extended=True))
+
+
+def _flaw(equations: NormalEquations) -> str | None:
+    """Why the first solution of plain equations is not yet the answer."""
+    condition = equations.cholesky.condition
+    if equations.contraction > STATISTIC_TOLERANCE or not equations.accurate(equations.first):
+        if equations.contraction <= COEFFICIENT_TOLERANCE:
+            return "columns far from zero"
+        return (
+            "dependent or nearly dependent columns"
+            if condition > 1e7
+            else f"condition number {condition:.2g}"
+        )
+    return None if equations.objective_settled(equations.first) else "a very close fit"
+
+
+def _against_plain(rows: Rows, centre: bool) -> str | None:
+    """A reason not even to try float64 moments."""
+    if rows.count is None or rows.access is Access.ONCE:
+        return "reading the rows costs more than the arithmetic"
+    small = _values(rows) <= SMALL_VALUES
+    glance = rows.sample(ORIGIN_ROWS)
+    if glance.sparse or (not small and mostly_zero(glance.A)):
+        return "mostly zeros"
+    size = max(PILOT_ROWS_PER_COLUMN * rows.n, 4 * ORIGIN_ROWS)
+    if small or size > PILOT_SHARE * rows.count:
+        return None
+    pilot = block_moments(
+        rows.sample(size), Plan(centre, _origin(rows, centre, FAR_PLAIN), False, compiled=False)
+    )
+    if pilot.count < size / 4:
+        return None
+    equations = NormalEquations(pilot, centre)
+    return None if equations.contraction <= STATISTIC_TOLERANCE and _refinable(rows, 1) else _flaw(equations)
+
+
+def _refinable(rows: Rows, leeway: int) -> bool:
+    return rows.access is Access.MEMORY and leeway * rows.n >= COLUMNS_PER_REFINED_TARGET * rows.k
+
+
+def _values(rows: Rows) -> int:
+    return (rows.count or 0) * (rows.n + rows.k)
+
+
+def _origin(rows: Rows, ones: bool, far: float) -> Floats:
+    return origin(rows.sample(ORIGIN_ROWS), far) if ones else np.zeros(rows.n + rows.k)
+
+
+def _with_rows(moments: Moments) -> Moments:
+    if moments.count == 0:
+        raise InputError("there is nothing to fit: there are no rows, or all have weight zero")
+    return moments

@@ -1,0 +1,214 @@
+"""The route for fewer rows than columns: the shortest solution is X = ÃᵀY, where (ÃÃᵀ + λI)Y = B̃.
+
+Ã = S·H·A and B̃ = S·H·B, with S the roots of the weights and H the subtraction of the weighted mean. The pass
+over the data is the tall one, on Aᵀ. S and H are applied to its m × m result, so A is never copied.
+
+Centring gives ÃÃᵀ the null vector √w. Adding a multiple of √w√wᵀ removes it and changes no solution, because
+B̃ is perpendicular to it.
+"""
+
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from footpoint.arrays import ROUNDOFF, Floats, Integers, column_norms, ratio
+from footpoint.factor.accumulate import Plan, accumulate
+from footpoint.factor.cholesky import RANK_MARGIN, Cholesky, cholesky
+from footpoint.factor.dependence import Dependence
+from footpoint.factor.doubled import Doubled
+from footpoint.factor.record import Estimate, Factor, Precision, Route
+from footpoint.factor.refine import MOST_PASSES, residual_and_gradient
+from footpoint.factor.tall import SMALL_VALUES
+from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, EXTENDED_NOISE, PLAIN_NOISE, RANK_TOLERANCE
+from footpoint.rows import ArrayRows, Block
+from footpoint.rows.threads import tree_reduce
+
+EXTREME = 1e60
+"""Values beyond this or its reciprocal are left to the tall route, which scales each column."""
+
+FINEST_TOLERANCE = 1e-14
+"""The least singular value, with rows scaled to unit length, at which refinement still converges."""
+
+
+class UnitsTooUnequal(Exception):
+    """The columns' units hide some of them from ÃÃᵀ."""
+
+
+class Wide:
+    """A problem reduced to ÃÃᵀ. It answers the same questions as `Tall`."""
+
+    def __init__(self, whole: Block, centre: bool, tolerance: float = RANK_TOLERANCE) -> None:
+        self.block = block = whole.weighted_rows()
+        if block is not whole or not np.isfinite(block.B).all():
+            whole.require_finite()
+        self.centre, self.tolerance = centre, tolerance
+        self.weights = np.ones(len(block)) if block.weights is None else block.weights
+        self.B = np.asarray(block.B, dtype=np.float64)
+        self.transposed = block.A.T.tocsr() if block.sparse else block.A.T
+        self.columns = ArrayRows(Block(self.transposed, np.empty((block.A.shape[1], 0))))
+        self.norms, self.mean_A = self.columns.collect(partial(_norms_and_means, self.weights)).T
+        if not np.isfinite(self.norms).all():
+            whole.require_finite()
+        sizes = np.concatenate([[self.norms.max(), self.weights.max()], np.abs(self.B).max(axis=0)])
+        if not ((sizes < EXTREME) & ((sizes > 1 / EXTREME) | (sizes == 0))).all() or not self.norms.any():
+            raise UnitsTooUnequal
+        self.rows_kept = np.arange(len(block))
+        self.dependence = Dependence(self.rows_kept[:0], self.rows_kept[:0], np.empty((0, 0)))
+        for self.extended in (False, True)[block.sparse :]:
+            self.gram, self.sizes = self._gram(None)
+            self.cholesky = cholesky(self.gram, self.sizes, FINEST_TOLERANCE)
+            if self._full_rank() and (self.extended or self.noise <= COEFFICIENT_TOLERANCE):
+                return
+        self._set_aside_dependent_rows()
+
+    @property
+    def noise(self) -> float:
+        return self._contraction(self.cholesky)
+
+    @property
+    def route(self) -> Route:
+        precision = Precision.EXTENDED if self.extended else Precision.PLAIN
+        return Route(
+            precision, f"of the rows of a wide matrix, condition number {self.cholesky.condition:.2g}"
+        )
+
+    @cached_property
+    def factor(self) -> Factor:
+        R = self.cholesky.forward(self.gram[self.rows_kept]).high
+        weight = self.weights.sum()
+        if self.centre:
+            null = np.sqrt(self.weights / weight)
+            R = R - np.outer(R @ null, null)
+        targets = self._centre_and_weigh(Doubled.of(self.B, self.extended)).high
+        C = self.dependence.shortest(targets)
+        return Factor(
+            R=R,
+            C=C,
+            leftover=column_norms(targets - C),
+            kept=self.rows_kept[:0],
+            rank=len(self.rows_kept) - self.centre,
+            count=len(self.block),
+            root_weight=float(np.sqrt(weight)) * self.centre,
+            mean_A=self.mean_A * self.centre,
+            mean_B=self.weights @ self.B / weight * self.centre,
+            norms=self.norms,
+            identified=np.zeros(len(self.norms), dtype=bool),
+            triangular=False,
+        )
+
+    @cached_property
+    def over_columns(self) -> Factor:
+        """Ã itself as the factor."""
+        R = replace(self.block, B=self.B[:, :0]).as_root(self.centre, of_A=True)
+        return replace(self.factor, R=R)
+
+    def root(self, of_A: bool) -> Floats:
+        return self.block.as_root(self.centre, of_A)
+
+    def solve(self, ridge: float = 0.0, targets: Integers | slice = slice(None)) -> Estimate:
+        factor = cholesky(self.gram.plus_diagonal(ridge), self.sizes + ridge) if ridge else None
+        if factor is None or factor.rank < len(
+            self.block
+        ):  # a penalty lost in the noise leaves the shortest X
+            factor, ridge = self.cholesky, 0.0
+        B, contraction = self.B[:, targets], self._contraction(factor)
+        kept = slice(None) if ridge else self.rows_kept
+
+        def correction(gap: Doubled) -> Doubled:
+            if not ridge:
+                gap = gap - (gap.high - self.dependence.shortest(gap.high))
+            solved = factor.solve(gap[kept]).parts
+            step = np.zeros((len(solved), *B.shape))
+            step[:, kept] = solved
+            return Doubled(step)
+
+        X, Y, last = np.zeros((len(self.norms), B.shape[1])), Doubled.of(0 * B, self.extended), np.inf
+        residual = Doubled.of(B, self.extended)
+        for passes in range(MOST_PASSES):
+            step = correction(self._centre_and_weigh(residual) - Y * ridge)
+            previous, Y = X, Y + step
+            X, fitted = self._add_rows(X, Doubled.of(step, passes > 0))
+            residual = -fitted + B
+            # The step's error is relative to its length in the user's units, and may fall on the largest column.
+            size = np.maximum(column_norms(self.norms[:, None] * X), self.factor.spread()[targets])
+            moved = float(ratio(self.norms.max() * column_norms(X - previous), size).max(initial=0.0))
+            error = min(contraction, 1.0) * moved + 4 * ROUNDOFF
+            if error <= COEFFICIENT_TOLERANCE or moved > last / 2:
+                break
+            last = moved
+        intercept = self._mean(residual).high if self.centre else np.zeros(B.shape[1])
+        norm = column_norms(ridge * Y.high) if ridge else self.factor.leftover[targets]
+        return Estimate(X, intercept, norm, error, replace(self.route, refinements=passes))
+
+    def _gram(self, column_weights: Floats | None) -> tuple[Doubled, Floats]:
+        """ÃÃᵀ made definite, and the sizes that its rounding errors are relative to."""
+        m = len(self.block)
+        plan = Plan(False, np.zeros(m), self.extended, compiled=self.transposed.size > SMALL_VALUES)
+        moments = accumulate(ArrayRows(replace(self.columns.whole, weights=column_weights)), plan)
+        gram = moments.scaled(0 * moments.exponents).gram.symmetric()
+        squares = gram.high.diagonal()
+        if self.centre or self.block.weights is not None:
+            gram = self._centre_and_weigh(self._centre_and_weigh(gram).T)
+        if not self.centre:
+            return gram, squares * self.weights
+        mean_square = self.weights @ squares / self.weights.sum()
+        lift = max(np.trace(gram.high) / m / self.weights.sum(), RANK_TOLERANCE * mean_square)
+        roots = self._roots()
+        return gram + roots * roots.T * lift, (squares + mean_square) * self.weights
+
+    def _full_rank(self) -> bool:
+        """Whether σ_min(Ã) ≥ tolerance·‖A‖, which proves full rank however the columns are scaled."""
+        least = np.sqrt(max(self.gram.high.diagonal().min(), 0.0)) / self.cholesky.condition
+        return (
+            self.cholesky.rank == len(self.block) and least >= RANK_MARGIN * self.tolerance * self.norms.max()
+        )
+
+    def _set_aside_dependent_rows(self) -> None:
+        """Apply the definition of rank, which needs the columns scaled, and factor the rows that it keeps."""
+        if ((self.norms > 0) & (self.norms < 1 / EXTREME**2)).any():
+            raise UnitsTooUnequal
+        gram, sizes = self._gram(ratio(1.0, self.norms**2))
+        scaled = cholesky(gram, np.ones(len(sizes)), self.tolerance)
+        lengths = np.sqrt(np.abs(gram.high.diagonal()))
+        self.dependence = Dependence.of(scaled, lengths, np.sqrt(sizes), np.zeros(len(sizes), np.intp))
+        self.rows_kept = kept = np.sort(scaled.kept)
+        self.cholesky = cholesky(self.gram[kept][:, kept], self.sizes[kept], FINEST_TOLERANCE)
+        if self.cholesky.rank < len(kept) or len(kept) <= self.centre:
+            raise UnitsTooUnequal
+
+    def _contraction(self, factor: Cholesky) -> float:
+        inflation = ratio(self.sizes, self.gram.high.diagonal())[self.rows_kept].max(initial=1.0)
+        return float((EXTENDED_NOISE if self.extended else PLAIN_NOISE) * inflation * factor.condition**2)
+
+    def _roots(self) -> Doubled:
+        return Doubled.of(self.weights[:, None], self.extended).sqrt()
+
+    def _mean(self, M: Doubled) -> Doubled:
+        weights = Doubled.of(self.weights[:, None], M.extended)
+        return (weights * M).sum() / weights.sum()
+
+    def _centre_and_weigh(self, M: Doubled) -> Doubled:
+        """S·H·M."""
+        return (M - self._mean(M) if self.centre else M) * self._roots()
+
+    def _add_rows(self, X: Floats, Y: Doubled) -> tuple[Floats, Doubled]:
+        """X + ÃᵀY, and A times that: one pass, in which they are the residual and the gradient of Aᵀ."""
+        V = Y * self._roots()
+        if self.centre:
+            weights = Doubled.of(self.weights[:, None], V.extended)
+            V = V - weights * (V.sum() / weights.sum())
+        V = Doubled.join([-V, Doubled.of(np.zeros((1, X.shape[1])))])
+        parts = ArrayRows(Block(self.transposed, X)).map(
+            lambda block: residual_and_gradient(block.A, block.B, None, V)
+        )
+        products = [product[:-1] for _, product in parts]
+        return np.concatenate([rows for rows, _ in parts]), tree_reduce(Doubled.__add__, products)
+
+
+def _norms_and_means(weights: Floats, columns: Block) -> Floats:
+    """Of A's columns, which are the rows of this block."""
+    Z = columns.A.astype(np.float64, copy=False)
+    with np.errstate(all="ignore"):
+        squares = Z.power(2) @ weights if columns.sparse else np.einsum("ji,ji,i->j", Z, Z, weights)
+        return np.column_stack([np.sqrt(squares), Z @ weights / weights.sum()])

@@ -1,0 +1,174 @@
+"""`Lanes`: a row of float64 values that lives in two SIMD registers and does arithmetic like one number.
+
+LLVM will not keep a block of sums in registers by itself, nor fuse a multiply and an add where exactness
+depends on it. With this type a kernel says both, and still reads as ordinary arithmetic.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils, config
+from numba.extending import intrinsic, models, overload, register_model
+
+Lanes: TypeAlias = Any
+
+_FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+WIDTH = 16 if "+avx512f" in _FEATURES else 8
+
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_INT32 = ir.IntType(32)
+
+
+class LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_LANES = LanesType()
+register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _typed(function: Callable[..., Any]) -> Callable[..., Any]:
+    return intrinsic(function)  # type: ignore[no-any-return]
+
+
+def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    """The arguments as float64, with numbers spread over all lanes if the result has lanes."""
+    operands = []
+    for kind, value in zip(signature.args, values, strict=True):
+        if kind != _LANES:
+            value = context.cast(builder, value, kind, types.float64)
+            if signature.return_type == _LANES:
+                value = builder.insert_element(_VECTOR(None), value, _INT32(0))
+                value = builder.shuffle_vector(value, value, ir.VectorType(_INT32, WIDTH)(None))
+        operands.append(value)
+    return operands
+
+
+def _elementwise(emit: Callable[..., Any], *kinds: Any) -> Any:
+    """The signature and the code of an operation on lanes, numbers or a mix."""
+    result = _LANES if _LANES in kinds else types.float64
+    return result(*kinds), lambda context, builder, *call: emit(builder, *_operands(context, builder, *call))
+
+
+def _llvm(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *operands: Any) -> Any:
+        kind = operands[0].type
+        suffix = f"v{WIDTH}f64" if kind == _VECTOR else "f64"
+        declared = ir.FunctionType(kind, [kind] * len(operands))
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, declared, f"llvm.{name}.{suffix}"), operands
+        )
+
+    return emit
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """The address of `array[index]`, these being the first two arguments."""
+    kind, index_kinds = signature.args[:2]
+    array = context.make_array(kind)(context, builder, values[0])
+    index = [
+        context.cast(builder, value, value_kind, types.intp)
+        for value, value_kind in zip(cgutils.unpack_tuple(builder, values[1]), index_kinds, strict=True)
+    ]
+    return cgutils.get_item_pointer(context, builder, kind, array, index)
+
+
+@_typed
+def spread(_: Any, value: Any) -> Any:
+    """The number in every lane."""
+    return _LANES(value), lambda *call: _operands(*call)[0]
+
+
+@_typed
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c, rounded once."""
+    return _elementwise(_llvm("fma"), a, b, c)
+
+
+@_typed
+def sqrt(_: Any, a: Any) -> Any:
+    return _elementwise(_llvm("sqrt"), a)
+
+
+@_typed
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The WIDTH float64 or float32 values that lie in memory from `array[index]` on."""
+
+    def emit(context: Any, builder: Any, *call: Any) -> Any:
+        stored = ir.VectorType(context.get_value_type(array.dtype), WIDTH)
+        value = builder.load(builder.bitcast(_address(context, builder, *call), stored.as_pointer()), align=1)
+        return value if stored == _VECTOR else builder.fpext(value, _VECTOR)
+
+    return _LANES(array, index), emit
+
+
+@_typed
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write the lanes to a float64 array, from `array[index]` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values)
+        builder.store(values[2], builder.bitcast(address, _VECTOR.as_pointer()), align=1)
+
+    return types.void(array, index, value), emit
+
+
+@_typed
+def get(_: Any, array: Any, index: Any) -> Any:
+    """`array[index]`, without the test for negative indices that would slow an inner loop."""
+    return array.dtype(array, index), lambda context, builder, *call: builder.load(
+        _address(context, builder, *call)
+    )
+
+
+@_typed
+def put(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """`array[index] = value`, likewise."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(
+            context.cast(builder, values[2], value, array.dtype),
+            _address(context, builder, signature, values),
+        )
+
+    return types.void(array, index, value), emit
+
+
+@_typed
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start bringing `array[index]` into the second-level cache. The index may be out of bounds."""
+
+    def emit(context: Any, builder: Any, *call: Any) -> None:
+        address = builder.bitcast(_address(context, builder, *call), cgutils.voidptr_t)
+        declared = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        hint = cgutils.get_or_insert_function(builder.module, declared, "llvm.prefetch.p0")
+        builder.call(hint, [address, _INT32(0), _INT32(2), _INT32(1)])
+
+    return types.void(array, index), emit
+
+
+@_typed
+def any_nonzero(_: Any, value: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_unordered("!=", values[0], _VECTOR(None)), ir.IntType(WIDTH))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(value), emit
+
+
+def _define_binary(python_operator: Any, instruction: Callable[..., Any]) -> None:
+    apply = _typed(lambda _, a, b: _elementwise(instruction, a, b))
+    overload(python_operator)(lambda a, b: (lambda a, b: apply(a, b)) if _LANES in (a, b) else None)
+
+
+_define_binary(operator.add, ir.IRBuilder.fadd)
+_define_binary(operator.iadd, ir.IRBuilder.fadd)
+_define_binary(operator.sub, ir.IRBuilder.fsub)
+_define_binary(operator.mul, ir.IRBuilder.fmul)
+_define_binary(operator.truediv, ir.IRBuilder.fdiv)
+_negate = _typed(lambda _, a: _elementwise(ir.IRBuilder.fneg, a))
+overload(operator.neg)(lambda a: (lambda a: _negate(a)) if a == _LANES else None)
