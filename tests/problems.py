@@ -1,5 +1,8 @@
 """Test problems, and their exact solutions in rational arithmetic."""
 
+import collections
+import itertools
+
 import numpy as np
 from flint import fmpq, fmpq_mat
 
@@ -30,20 +33,39 @@ def rounded(M):
     return np.array([int(value.p) / int(value.q) for value in M.entries()]).reshape(M.nrows(), M.ncols())
 
 
+def exact_gram(Z):
+    """ZᵀZ for any number of rows: Z is cut into whole numbers of 20 bits, whose products BLAS adds exactly."""
+    n, exponents = Z.shape[1], np.frexp(np.abs(Z).max(axis=0))[1]
+    sums = collections.defaultdict(int)
+    for start in range(0, len(Z), 4096):
+        rest, slices = np.ldexp(Z[start : start + 4096], -exponents), []
+        while rest.any():
+            slices.append(np.rint(rest * 2.0**20))
+            rest = rest * 2.0**20 - slices[-1]
+        for (i, left), (j, right) in itertools.combinations_with_replacement(enumerate(slices, 1), 2):
+            product = (left.T @ right).astype(np.int64)
+            sums[i, j, start >> 21] += product if i == j else product + product.T
+    depth = max(i + j for i, j, _ in sums)
+    whole = sum(part.astype(object) << 20 * (depth - i - j) for (i, j, _), part in sums.items())
+    scale = rational(np.diag(np.ldexp(1.0, exponents)))
+    return scale * fmpq_mat(n, n, whole.ravel().tolist()) * scale / 2 ** (20 * depth)
+
+
 class Exact:
     """The exact weighted ridge solution of the numbers as stored, for columns of full rank."""
 
     def __init__(self, A, B, intercept=False, weights=None, ridge=0.0):
         A, B = np.asarray(A, dtype=float), np.asarray(B, dtype=float).reshape(len(B), -1)
         (m, n), w = A.shape, np.ones(len(A)) if weights is None else np.asarray(weights, dtype=float)
-        Z, Y = rational(np.column_stack([A, np.ones(m)]) if intercept else A), rational(B)
-        weigh = (lambda M: M) if weights is None else (lambda M: _scale_rows(M, w))
-        left = weigh(Z).transpose()
-        gram = left * Z + rational(np.diag([ridge] * n + [0.0] * intercept))
-        X = gram.solve(left * Y)
-        residual = Y - Z * X
+        Z = np.column_stack([A, np.ones((m, int(intercept))), B])
+        moments = exact_gram(Z) if weights is None else _scale_rows(rational(Z), w).transpose() * rational(Z)
+        left, right = np.split(np.eye(Z.shape[1]), [n + intercept])
+        left, right = rational(left), rational(right)
+        gram = left * moments * left.transpose() + rational(np.diag([ridge] * n + [0.0] * intercept))
+        X = gram.solve(left * moments * right.transpose())
+        residual = right.transpose() - left.transpose() * X
         self.X, self.intercept = rounded(X)[:n], rounded(X)[n] if intercept else np.zeros(B.shape[1])
-        self.rss = w @ rounded(residual) ** 2
+        self.rss = rounded(residual.transpose() * moments * residual).diagonal()
         self.gram, self.dof = gram, np.count_nonzero(w) - n - intercept
         self.lengths = np.hypot(_lengths(A, w, intercept), np.sqrt(ridge))
         self.target_lengths = _lengths(B, w, intercept)

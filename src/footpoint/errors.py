@@ -43,8 +43,7 @@ def require(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f"this needs {module}, which is not installed: "
-            f'run pip install ".[{extra}]" in footpoint\'s source folder'
+            f'this needs {module}, which is not installed: run pip install ".[{extra}]" in footpoint\'s source folder'
         ) from error
 
 

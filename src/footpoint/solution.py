@@ -168,9 +168,7 @@ class Solution:
                 "route": self.route,
             }
         title = f"Solution for {self.factor.count // self._embedding:,} × {n:,}, {k:,} target{'s' * (k != 1)}"
-        return "\n".join(
-            [title, *(f"  {name:<19}{value}" for name, value in lines.items() if value is not None)]
-        )
+        return "\n".join([title, *(f"  {name:<19}{value}" for name, value in lines.items() if value is not None)])
 
     @property
     def _embedding(self) -> int:

@@ -28,12 +28,7 @@ def restored(X: Floats) -> Any:
 
 
 def solve_complex(rows: Rows, options: Options, solve_real: Callable[[Rows, Options], Solution]) -> Solution:
-    if (
-        options.intercept
-        or set(options.used) - {"ridge"}
-        or options.automatic
-        or options.loss_kind != Loss.SQUARED
-    ):
+    if options.intercept or set(options.used) - {"ridge"} or options.automatic or options.loss_kind != Loss.SQUARED:
         raise InputError(
             "complex data takes only weights and a numeric ridge: for an intercept add a column of ones, "
             "and for the other options split the real and imaginary parts"

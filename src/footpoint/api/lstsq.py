@@ -56,9 +56,7 @@ def lstsq(
     """
     if rcond is not None and not (isinstance(rcond, Real) and rcond == rcond):
         raise InputError(f"rcond must be a number or None, not {rcond!r}")
-    cut = (
-        None if rcond is None else float(rcond) if rcond >= 0 and rcond < 1 else ROUNDOFF
-    )  # LAPACK's reading
+    cut = None if rcond is None else float(rcond) if rcond >= 0 and rcond < 1 else ROUNDOFF  # LAPACK's reading
     try:
         A, B = as_matrix(a, "a"), as_matrix(b, "b")
         B = B if isinstance(B, np.ndarray) else B.toarray()

@@ -22,9 +22,7 @@ def warn_of(solution: Solution, options: Options, names: Sequence[str] | None) -
     # A penalty or a cut makes the answer unique, and in a wide problem the shortest answer is what was asked for.
     if options.components is None and not np.all(solution.ridge):
         deficient = [
-            factor
-            for factor in solution.factors
-            if factor.rank < min(len(factor.norms), factor.count - factor.centred)
+            factor for factor in solution.factors if factor.rank < min(len(factor.norms), factor.count - factor.centred)
         ]
         if deficient:
             _warn_of_dependence(deficient[0], n, names, shortest=options.bounds is None)

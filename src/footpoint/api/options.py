@@ -64,28 +64,20 @@ class Options:
                 raise InputError(f"{first} cannot be combined with {second}: {reason}")
         for name in used if loss in _ALLOWED else ():
             if name not in _ALLOWED[loss]:
-                raise InputError(
-                    f'loss="{loss.value}" cannot be combined with {name}, which assumes squared loss'
-                )
+                raise InputError(f'loss="{loss.value}" cannot be combined with {name}, which assumes squared loss')
         if loss is not Loss.SQUARED and self.automatic:
             raise InputError(f'"auto" validates squared errors, so loss="{loss.value}" needs a numeric ridge')
 
     @property
     def used(self) -> list[str]:
         """The options that take the answer away from ordinary least squares, apart from the loss."""
-        used = [
-            name for name in ("components", "target_components", "bounds") if getattr(self, name) is not None
-        ]
-        ridge = _is_auto(self.ridge) or (
-            (type(self.ridge) is not float or self.ridge != 0) and self._ridges().any()
-        )
+        used = [name for name in ("components", "target_components", "bounds") if getattr(self, name) is not None]
+        ridge = _is_auto(self.ridge) or ((type(self.ridge) is not float or self.ridge != 0) and self._ridges().any())
         return ["ridge"] * bool(ridge) + used + ["clip"] * bool(self.clip)
 
     @property
     def automatic(self) -> list[str]:
-        return [
-            name for name in ("ridge", "components", "target_components") if _is_auto(getattr(self, name))
-        ]
+        return [name for name in ("ridge", "components", "target_components") if _is_auto(getattr(self, name))]
 
     @property
     def loss_kind(self) -> Loss:
@@ -105,9 +97,7 @@ class Options:
         """(k,): each target's penalty."""
         ridges = self._ridges()
         if ridges.shape not in ((), (k,)):
-            raise InputError(
-                f"ridge has shape {ridges.shape}, but needs one number, or one for each of {k} targets"
-            )
+            raise InputError(f"ridge has shape {ridges.shape}, but needs one number, or one for each of {k} targets")
         return np.full(k, ridges)
 
     def limits(self, n: int, k: int) -> tuple[Floats, Floats] | None:
@@ -148,9 +138,7 @@ def _check_components(name: str, value: Any) -> None:
         if int(value) < 1:
             raise InputError(f"{name} must be a count of at least 1, not {value}")
     elif not 0 < float(value) < 1:
-        raise InputError(
-            f"{name}={value} is a share, so it must lie strictly between 0 and 1; a count is an integer"
-        )
+        raise InputError(f"{name}={value} is a share, so it must lie strictly between 0 and 1; a count is an integer")
 
 
 def _limit(value: Any, default: float, n: int, k: int) -> Floats:

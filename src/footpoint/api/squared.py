@@ -21,14 +21,10 @@ def solve_reduced(problem: Reduction, options: Options) -> Solution:
     else:
         estimate = exact(problem, ridges)
     if options.target_components is not None:
-        estimate, target_components = reduce_targets(
-            problem, estimate, cast(float, options.target_components)
-        )
+        estimate, target_components = reduce_targets(problem, estimate, cast(float, options.target_components))
     if options.clip:
         estimate = clipped(problem, estimate)
-    return as_solution(
-        estimate, problem.factor, options, components=components, target_components=target_components
-    )
+    return as_solution(estimate, problem.factor, options, components=components, target_components=target_components)
 
 
 def as_solution(estimate: Estimate, factor: Factor, options: Options, **fields: Any) -> Solution:
@@ -36,9 +32,7 @@ def as_solution(estimate: Estimate, factor: Factor, options: Options, **fields: 
     used, loss = options.used, options.loss_kind
     ridges = options.ridges(len(estimate.residual)) if "ridge" in used else None
     causes = used + [f"{loss.value} loss"] * (loss is not Loss.SQUARED)
-    caveat = (
-        f"they hold for ordinary least squares, and this fit used {' and '.join(causes)}" if causes else None
-    )
+    caveat = f"they hold for ordinary least squares, and this fit used {' and '.join(causes)}" if causes else None
     if caveat is None and not factor.triangular:
         caveat = "no factor of A's columns was formed: there are too many of them"
     return Solution(

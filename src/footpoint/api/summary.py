@@ -34,14 +34,8 @@ class Summary:
         if "weights" in options:
             raise InputError("a summary's weights are fixed: give them to summarize")
         checked = Options(**options)
-        if (
-            checked.automatic
-            or checked.missing != "error"
-            or checked.loss_kind in (Loss.HUBER, Loss.ABSOLUTE)
-        ):
-            raise InputError(
-                '"auto", missing="drop" and the robust losses need the rows themselves: use solve'
-            )
+        if checked.automatic or checked.missing != "error" or checked.loss_kind in (Loss.HUBER, Loss.ABSOLUTE):
+            raise InputError('"auto", missing="drop" and the robust losses need the rows themselves: use solve')
         with serial_blas():
             solution = solve_reduced(Tall.from_moments(self.moments, checked.intercept), checked)
         warn_of(solution, checked, None)
@@ -52,9 +46,7 @@ class Summary:
             return NotImplemented
         mine, theirs = (self.moments.n, self.moments.k), (other.moments.n, other.moments.k)
         if mine != theirs:
-            raise InputError(
-                f"summaries with different (columns, targets) cannot be added: {mine} and {theirs}"
-            )
+            raise InputError(f"summaries with different (columns, targets) cannot be added: {mine} and {theirs}")
         return Summary(self.moments + other.moments, self.vector and other.vector)
 
     def __radd__(self, other: int) -> "Summary":

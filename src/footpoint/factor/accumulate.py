@@ -106,9 +106,7 @@ def _moments(block: Block, plan: Plan) -> Moments:
     else:
         gram, squares = _by_blas(block, shift, top)
     count = len(block) if weights is None else int(np.count_nonzero(weights))
-    return Moments(
-        n, plan.ones, count, plan.shift, np.zeros(len(shift), np.intp), Doubled(gram), Doubled(squares)
-    )
+    return Moments(n, plan.ones, count, plan.shift, np.zeros(len(shift), np.intp), Doubled(gram), Doubled(squares))
 
 
 def _by_kernel(block: Block, shift: Floats, top: int, extended: bool) -> tuple[Floats, Floats]:

@@ -28,9 +28,7 @@ class Doubled:
     @staticmethod
     def of(value: Operand, extended: bool = False) -> "Doubled":
         parts = value.parts if isinstance(value, Doubled) else np.asarray(value, dtype=np.float64)[None]
-        return Doubled(
-            np.concatenate([parts, np.zeros_like(parts)]) if extended and len(parts) == 1 else parts
-        )
+        return Doubled(np.concatenate([parts, np.zeros_like(parts)]) if extended and len(parts) == 1 else parts)
 
     @staticmethod
     def join(pieces: Sequence["Doubled"]) -> "Doubled":
@@ -78,9 +76,7 @@ class Doubled:
         return self._apply(np.sqrt, self) if self.extended else Doubled(np.sqrt(self.parts))
 
     def __getitem__(self, index: Any) -> "Doubled":
-        return Doubled(
-            self.parts[(slice(None), *index) if isinstance(index, tuple) else (slice(None), index)]
-        )
+        return Doubled(self.parts[(slice(None), *index) if isinstance(index, tuple) else (slice(None), index)])
 
     def __neg__(self) -> "Doubled":
         return Doubled(-self.parts)

@@ -66,25 +66,19 @@ class Moments:
         """About another origin: Z + 1δᵀ has the moments ZᵀZ + sδᵀ + δs′ᵀ, s and s′ being the old and new sums."""
         if np.array_equal(shift, self.shift):
             return self
-        step = (Doubled.of(self.shift, self.gram.extended) - shift).ldexp(
-            self.exponents[self.n] - self.exponents
-        )
+        step = (Doubled.of(self.shift, self.gram.extended) - shift).ldexp(self.exponents[self.n] - self.exponents)
         old = self.sums()
         new = old + step * old[self.n]
         top = slice(len(self.gram.high))
         gram = self.gram + old[top, None] * step + step[top, None] * new
-        return replace(
-            self, shift=shift, gram=gram, squares=self.squares + ((old + new) * step)[self.targets]
-        )
+        return replace(self, shift=shift, gram=gram, squares=self.squares + ((old + new) * step)[self.targets])
 
     def scaled(self, exponents: Integers) -> "Moments":
         change = self.exponents - exponents
         if not change.any():
             return self
         gram = self.gram.ldexp(change[: len(self.gram.high), None] + change)
-        return replace(
-            self, exponents=exponents, gram=gram, squares=self.squares.ldexp(2 * change[self.targets])
-        )
+        return replace(self, exponents=exponents, gram=gram, squares=self.squares.ldexp(2 * change[self.targets]))
 
     def __add__(self, other: "Moments") -> "Moments":
         if not (self.count and other.count):

@@ -146,9 +146,7 @@ class NormalEquations:
 
     def objective_settled(self, iterate: Iterate) -> bool:
         """Whether the residual sum has survived being a difference. In double-double it is as good as QR's."""
-        return self.extended or bool(
-            (iterate.objective_error <= STATISTIC_TOLERANCE * iterate.objective).all()
-        )
+        return self.extended or bool((iterate.objective_error <= STATISTIC_TOLERANCE * iterate.objective).all())
 
     @cached_property
     def dependence(self) -> Dependence:

@@ -140,9 +140,7 @@ class Estimate:
     """For an iterative method, the largest relative violation of its optimality conditions."""
 
     @staticmethod
-    def of(
-        factor: Factor, X: Floats, error: float, route: Route, optimality: float | None = None
-    ) -> "Estimate":
+    def of(factor: Factor, X: Floats, error: float, route: Route, optimality: float | None = None) -> "Estimate":
         """These coefficients with their best intercept. The factor must be over A's columns."""
         return Estimate(X, factor.intercept(X), factor.residual(X), error, route, optimality)
 

@@ -14,9 +14,7 @@ Reduction: TypeAlias = Tall | Wide
 """Either has a `factor`, a factor `over_columns`, the `root` of [A B], a `route` and a `solve`."""
 
 
-def reduce(
-    rows: Rows, centre: bool, covariance: bool = False, tolerance: float = RANK_TOLERANCE
-) -> Reduction:
+def reduce(rows: Rows, centre: bool, covariance: bool = False, tolerance: float = RANK_TOLERANCE) -> Reduction:
     """Read the rows. `covariance` asks for what `root` needs; `tolerance` is that of the rank."""
     if rows.access is Access.MEMORY and rows.count is not None:
         if rows.count < rows.n:

@@ -47,13 +47,9 @@ def residual_and_gradient(A: Matrix, B: Matrix, weights: Floats | None, X: Doubl
 def refine(equations: NormalEquations, rows: Rows, extended: bool) -> Iterate:
     """Correct the first solution once and, in double-double, go on until it is accurate or stops improving."""
     iterate, last = equations.first, np.inf
-    iterate = replace(
-        iterate, X=Doubled.of(iterate.X, extended), intercept=Doubled.of(iterate.intercept, extended)
-    )
+    iterate = replace(iterate, X=Doubled.of(iterate.X, extended), intercept=Doubled.of(iterate.intercept, extended))
     for _ in range(MOST_PASSES):
-        iterate, step = _corrected(
-            equations, iterate, rows.reduce(partial(_gradient, _Pass.of(equations, iterate)))
-        )
+        iterate, step = _corrected(equations, iterate, rows.reduce(partial(_gradient, _Pass.of(equations, iterate))))
         if not extended or equations.accurate(iterate) or step <= ROUNDOFF or step > last / 2:
             break
         last = step
@@ -81,9 +77,7 @@ def _gradient(at: _Pass, block: Block) -> Gradient:
     if at.exponent_ones or at.exponents.any():
         block = rescale(block, at.exponents, at.exponent_ones)
     r, products = residual_and_gradient(block.A, block.B, block.weights, at.X)
-    return Gradient(
-        products, np.einsum("ij,ij->j", r, r if block.weights is None else r * block.weights[:, None])
-    )
+    return Gradient(products, np.einsum("ij,ij->j", r, r if block.weights is None else r * block.weights[:, None]))
 
 
 def _corrected(equations: NormalEquations, old: Iterate, gradient: Gradient) -> tuple[Iterate, float]:
@@ -112,6 +106,4 @@ def _corrected(equations: NormalEquations, old: Iterate, gradient: Gradient) -> 
     rounding = ROUNDOFF ** (1 + X.extended) * offset * condition
     floor = rounding * ratio(4 * terms + condition * np.sqrt(objective) / 2, size)
     error = min(equations.contraction, 1.0) * moved + floor + 2 * ROUNDOFF
-    return Iterate(X, intercept, objective, error, 0 * objective, old.refinements + 1), float(
-        moved.max(initial=0)
-    )
+    return Iterate(X, intercept, objective, error, 0 * objective, old.refinements + 1), float(moved.max(initial=0))

@@ -56,9 +56,7 @@ def rescale(block: Block, columns: Integers, weight: int) -> Block:
     else:
         A = np.ldexp(block.dense(), -columns[:n])
     B = np.ldexp(np.asarray(block.B, dtype=np.float64), -columns[n:])
-    return replace(
-        block, A=A, B=B, weights=None if block.weights is None else np.ldexp(block.weights, -2 * weight)
-    )
+    return replace(block, A=A, B=B, weights=None if block.weights is None else np.ldexp(block.weights, -2 * weight))
 
 
 def _peaks(matrix: Matrix, roots: Floats | None) -> Floats:

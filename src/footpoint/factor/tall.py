@@ -68,9 +68,7 @@ class Tall:
         return Tall(moments, NormalEquations.cheapest(_with_rows(moments), centre), None, reason)
 
     @staticmethod
-    def from_rows(
-        rows: Rows, centre: bool, covariance: bool = False, tolerance: float = RANK_TOLERANCE
-    ) -> "Tall":
+    def from_rows(rows: Rows, centre: bool, covariance: bool = False, tolerance: float = RANK_TOLERANCE) -> "Tall":
         reason = "the targets' covariance is wanted" if covariance else _against_plain(rows, centre)
         if reason is None:
             plain = _plain(rows, centre, tolerance)
@@ -121,9 +119,7 @@ class Tall:
         if not moments.has_covariance and self.rows is not None:
             return self.rows.load().as_root(self.equations.centre, of_A)
         if not moments.has_covariance:
-            raise InputError(
-                "this needs the covariance of the targets: summarize with target_covariance=True"
-            )
+            raise InputError("this needs the covariance of the targets: summarize with target_covariance=True")
         gram = moments.centred()[0] if self.equations.centre else moments.shifted(0 * moments.shift).gram
         columns = np.arange(len(moments.shift))
         columns = np.concatenate([columns[: moments.n * of_A], columns[moments.targets]])
@@ -174,11 +170,7 @@ def _flaw(equations: NormalEquations) -> str | None:
     if equations.contraction > STATISTIC_TOLERANCE or not equations.accurate(equations.first):
         if equations.contraction <= COEFFICIENT_TOLERANCE:
             return "columns far from zero"
-        return (
-            "dependent or nearly dependent columns"
-            if condition > 1e7
-            else f"condition number {condition:.2g}"
-        )
+        return "dependent or nearly dependent columns" if condition > 1e7 else f"condition number {condition:.2g}"
     return None if equations.objective_settled(equations.first) else "a very close fit"
 
 
@@ -193,9 +185,7 @@ def _against_plain(rows: Rows, centre: bool) -> str | None:
     size = max(PILOT_ROWS_PER_COLUMN * rows.n, 4 * ORIGIN_ROWS)
     if small or size > PILOT_SHARE * rows.count:
         return None
-    pilot = block_moments(
-        rows.sample(size), Plan(centre, _origin(rows, centre, FAR_PLAIN), False, compiled=False)
-    )
+    pilot = block_moments(rows.sample(size), Plan(centre, _origin(rows, centre, FAR_PLAIN), False, compiled=False))
     if pilot.count < size / 4:
         return None
     equations = NormalEquations(pilot, centre)

@@ -69,9 +69,7 @@ class Wide:
     @property
     def route(self) -> Route:
         precision = Precision.EXTENDED if self.extended else Precision.PLAIN
-        return Route(
-            precision, f"of the rows of a wide matrix, condition number {self.cholesky.condition:.2g}"
-        )
+        return Route(precision, f"of the rows of a wide matrix, condition number {self.cholesky.condition:.2g}")
 
     @cached_property
     def factor(self) -> Factor:
@@ -108,9 +106,7 @@ class Wide:
 
     def solve(self, ridge: float = 0.0, targets: Integers | slice = slice(None)) -> Estimate:
         factor = cholesky(self.gram.plus_diagonal(ridge), self.sizes + ridge) if ridge else None
-        if factor is None or factor.rank < len(
-            self.block
-        ):  # a penalty lost in the noise leaves the shortest X
+        if factor is None or factor.rank < len(self.block):  # a penalty lost in the noise leaves the shortest X
             factor, ridge = self.cholesky, 0.0
         B, contraction = self.B[:, targets], self._contraction(factor)
         kept = slice(None) if ridge else self.rows_kept
@@ -160,9 +156,7 @@ class Wide:
     def _full_rank(self) -> bool:
         """Whether σ_min(Ã) ≥ tolerance·‖A‖, which proves full rank however the columns are scaled."""
         least = np.sqrt(max(self.gram.high.diagonal().min(), 0.0)) / self.cholesky.condition
-        return (
-            self.cholesky.rank == len(self.block) and least >= RANK_MARGIN * self.tolerance * self.norms.max()
-        )
+        return self.cholesky.rank == len(self.block) and least >= RANK_MARGIN * self.tolerance * self.norms.max()
 
     def _set_aside_dependent_rows(self) -> None:
         """Apply the definition of rank, which needs the columns scaled, and factor the rows that it keeps."""
@@ -199,9 +193,7 @@ class Wide:
             weights = Doubled.of(self.weights[:, None], V.extended)
             V = V - weights * (V.sum() / weights.sum())
         V = Doubled.join([-V, Doubled.of(np.zeros((1, X.shape[1])))])
-        parts = ArrayRows(Block(self.transposed, X)).map(
-            lambda block: residual_and_gradient(block.A, block.B, None, V)
-        )
+        parts = ArrayRows(Block(self.transposed, X)).map(lambda block: residual_and_gradient(block.A, block.B, None, V))
         products = [product[:-1] for _, product in parts]
         return np.concatenate([rows for rows, _ in parts]), tree_reduce(Doubled.__add__, products)
 

@@ -71,9 +71,7 @@ def _gram(
             slot = min(first // WIDTH, len(inexact) - 1)  # the panels far right of `top` share the last slot
             at = slot * PANEL
             _copy(A, B, start, rows, first, columns, high, at)
-            inexact[slot] = _shift_and_weigh(
-                high, low, at, rows, load(shift, (first,)), roots, weighted, extended
-            )
+            inexact[slot] = _shift_and_weigh(high, low, at, rows, load(shift, (first,)), roots, weighted, extended)
             if extended or top < min(first + WIDTH, columns):
                 squares = _squares(high, low, at, rows, extended and first + WIDTH > top, inexact[slot])
                 add_into(sums, sums.shape[1] - 1, first, *squares)
@@ -104,9 +102,7 @@ def _place(column: int) -> int:
 
 
 @inline
-def _copy(
-    A: Matrix, B: Floats, start: int, rows: int, first: int, columns: int, high: Floats, at: int
-) -> None:
+def _copy(A: Matrix, B: Floats, start: int, rows: int, first: int, columns: int, high: Floats, at: int) -> None:
     """Copy WIDTH columns of [A 0 B], from `first` on, to a panel."""
     n, targets = A.shape[1], columns - B.shape[1]
     if first + WIDTH <= n and A.strides[1] == A.itemsize:
@@ -185,9 +181,7 @@ def _plain(left: Floats, i: int, right: Floats, at: int, rows: int, sums: Floats
 
 
 @inline
-def _extended(
-    high: Floats, i: int, at: int, rows: int, norms: Floats, reach: Lanes, sums: Floats, j: int
-) -> None:
+def _extended(high: Floats, i: int, at: int, rows: int, norms: Floats, reach: Lanes, sums: Floats, j: int) -> None:
     """Add the products of two columns with a panel to sums[i : i + 2, j : j + WIDTH], in double-double."""
     s0, s1 = norms[i] * reach, norms[i + 1] * reach
     lost0 = lost1 = spread(0.0)

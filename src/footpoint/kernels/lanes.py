@@ -59,9 +59,7 @@ def _llvm(name: str) -> Callable[..., Any]:
         kind = operands[0].type
         suffix = f"v{WIDTH}f64" if kind == _VECTOR else "f64"
         declared = ir.FunctionType(kind, [kind] * len(operands))
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, declared, f"llvm.{name}.{suffix}"), operands
-        )
+        return builder.call(cgutils.get_or_insert_function(builder.module, declared, f"llvm.{name}.{suffix}"), operands)
 
     return emit
 
@@ -120,9 +118,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 @_typed
 def get(_: Any, array: Any, index: Any) -> Any:
     """`array[index]`, without the test for negative indices that would slow an inner loop."""
-    return array.dtype(array, index), lambda context, builder, *call: builder.load(
-        _address(context, builder, *call)
-    )
+    return array.dtype(array, index), lambda context, builder, *call: builder.load(_address(context, builder, *call))
 
 
 @_typed

@@ -71,9 +71,7 @@ def _dense(
         for j in range(n + 1):
             total = lost = 0.0
             for lane in range(WIDTH):
-                total, lost = add(
-                    total, lost, lanes[0, t * (n + 1) + j, lane], lanes[1, t * (n + 1) + j, lane]
-                )
+                total, lost = add(total, lost, lanes[0, t * (n + 1) + j, lane], lanes[1, t * (n + 1) + j, lane])
             gradient[0, j, first + t], gradient[1, j, first + t] = total, lost
 
 
@@ -83,9 +81,7 @@ def _residual(tile: Floats, row: int, X: Floats, target: int) -> None:
     n = X.shape[1] - 1
     high, low = load(tile, (n + 2, row)), spread(0.0)
     for j in range(n + 1):
-        high, low = accumulate(
-            high, low, load(tile, (j, row)), 0.0, -get(X, (0, j, target)), -get(X, (1, j, target))
-        )
+        high, low = accumulate(high, low, load(tile, (j, row)), 0.0, -get(X, (0, j, target)), -get(X, (1, j, target)))
     high, low = two_sum(high, low)
     store(tile, (n + 2, row), high)
     high, low = multiply(high, low, load(tile, (n + 1, row)), 0.0)

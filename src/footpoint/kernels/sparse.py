@@ -81,15 +81,11 @@ def _sparse_gram(
                 _update(pairs, (place, 0), (place, 1), (y, y_low), (get(z, (0, q)), get(z, (1, q))))
             if width <= 2:
                 for t in range(width):
-                    _update(
-                        cross, (0, i, t), (1, i, t), (y, y_low), (get(targets, (0, t)), get(targets, (1, t)))
-                    )
+                    _update(cross, (0, i, t), (1, i, t), (y, y_low), (get(targets, (0, t)), get(targets, (1, t))))
                 continue
             for t in range(0, width, WIDTH):
                 b, b_low = load(targets, (0, t)), load(targets, (1, t))
-                total, lost = accumulate_normalised(
-                    load(cross, (0, i, t)), load(cross, (1, i, t)), y, y_low, b, b_low
-                )
+                total, lost = accumulate_normalised(load(cross, (0, i, t)), load(cross, (1, i, t)), y, y_low, b, b_low)
                 store(cross, (0, i, t), total)
                 store(cross, (1, i, t), lost)
     for i in range(n):

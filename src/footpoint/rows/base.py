@@ -56,9 +56,7 @@ class Rows(ABC):
         """All rows in memory, for the methods that need them there."""
         return Block.join(self.map(lambda block: block))
 
-    def transform(
-        self, function: Callable[[Block], Block], n: int | None = None, k: int | None = None
-    ) -> "Rows":
+    def transform(self, function: Callable[[Block], Block], n: int | None = None, k: int | None = None) -> "Rows":
         """These rows as `function` leaves them, block by block. Give n or k if it changes them."""
         return _Transformed(self, function, self.n if n is None else n, self.k if k is None else k)
 

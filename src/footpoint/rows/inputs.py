@@ -36,9 +36,7 @@ def check_shapes(A: Any, B: Any, weights: Any, groups: Any) -> None:
         hint = "; B may need transposing" if B.shape[-1] == m else ""
         raise InputError(f"A has {m} rows but B has {B.shape[0]} (shapes {A.shape} and {B.shape}){hint}")
     if weights is not None and weights.shape not in ((m,), B.shape):
-        raise InputError(
-            f"weights has shape {weights.shape}, but needs {(m,)} for rows or B's {B.shape} for cells"
-        )
+        raise InputError(f"weights has shape {weights.shape}, but needs {(m,)} for rows or B's {B.shape} for cells")
     if groups is not None and len(groups) != m:
         raise InputError(f"groups has {len(groups)} entries, but there are {m} rows")
 
@@ -56,11 +54,7 @@ def as_matrix(value: Any, name: str) -> Matrix:
         array = np.asarray(value)
     except ValueError as error:
         raise InputError(f"{name} is not a rectangular array: its rows differ in length") from error
-    return (
-        array
-        if array.dtype.kind in "fiubc"
-        else _numbers(array if array.dtype.kind not in "US" else value, name)
-    )
+    return array if array.dtype.kind in "fiubc" else _numbers(array if array.dtype.kind not in "US" else value, name)
 
 
 def as_weights(value: Any, first_row: int = 0) -> Floats:
@@ -73,9 +67,7 @@ def as_weights(value: Any, first_row: int = 0) -> Floats:
     if weights.ndim and weights.size and not 0 <= weights.min() <= weights.max() < np.inf:
         cell = np.argwhere(~((weights >= 0) & (weights < np.inf)))[0]
         place = ", ".join(map(str, [cell[0] + first_row, *cell[1:]]))
-        raise InputError(
-            f"weights[{place}] is {weights[tuple(cell)]}, but weights must be finite and not negative"
-        )
+        raise InputError(f"weights[{place}] is {weights[tuple(cell)]}, but weights must be finite and not negative")
     return weights
 
 
@@ -96,9 +88,7 @@ def _compressed(sparse: Any, value: Any) -> Matrix:
 def _numbers(value: Any, name: str) -> Floats:
     """Objects as numbers. Text is refused even where it looks like a number, and None is a missing value."""
     if getattr(value, "dtype", np.dtype(object)).kind in "mMV":
-        raise InputError(
-            f"{name} holds {value.dtype}, not numbers: convert it, such as to days since some date"
-        )
+        raise InputError(f"{name} holds {value.dtype}, not numbers: convert it, such as to days since some date")
     objects = np.asarray(value, dtype=object)
     numbers = np.empty(objects.shape, dtype=np.complex128)
     for cell, item in np.ndenumerate(objects):

@@ -41,9 +41,7 @@ class ArrayRows(Rows):
         if blocks == 1:
             return function(self.whole)
         edges = (self.count * block // blocks for block in range(blocks + 1))
-        return tree_reduce(
-            combine, threaded_map(lambda span: function(self._between(*span)), pairwise(edges))
-        )
+        return tree_reduce(combine, threaded_map(lambda span: function(self._between(*span)), pairwise(edges)))
 
     def sample(self, size: int) -> Block:
         if self.count <= size:

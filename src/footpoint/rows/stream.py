@@ -30,9 +30,7 @@ class StreamRows(Rows):
     def reduce(self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
         rest, self._rest = self._rest, None
         if rest is None and self.access is Access.ONCE:
-            raise InputError(
-                "this needs a second pass over rows that can be read only once: save them to a file"
-            )
+            raise InputError("this needs a second pass over rows that can be read only once: save them to a file")
         blocks = self._read() if rest is None else chain([self._first.whole], rest)
         return tree_reduce(combine, threaded_map(function, blocks))
 

@@ -40,9 +40,7 @@ class Folds:
 
     def __post_init__(self) -> None:
         if isinstance(self.count, bool) or not isinstance(self.count, Integral) or self.count < 2:
-            raise InputError(
-                f"cv must be a whole number of folds, at least 2, or a Folds, not {self.count!r}"
-            )
+            raise InputError(f"cv must be a whole number of folds, at least 2, or a Folds, not {self.count!r}")
         _check_seed(self.seed)
 
 
@@ -57,9 +55,7 @@ class Holdout:
 
     def __post_init__(self) -> None:
         if not 0 < self.share < 1:
-            raise InputError(
-                f"holdout is a share of the rows, so it must lie strictly between 0 and 1: {self.share}"
-            )
+            raise InputError(f"holdout is a share of the rows, so it must lie strictly between 0 and 1: {self.share}")
         if not isinstance(self.repeats, Integral) or self.repeats < 1:
             raise InputError(f"repeats must be a whole number, at least 1, not {self.repeats!r}")
         _check_seed(self.seed)
@@ -135,9 +131,7 @@ def label_keys(labels: Any) -> Keys | None:
         return None
     array = np.asarray(labels)
     if array.ndim not in (1, 2):
-        raise InputError(
-            f"groups must hold one label, or one row of labels, for each row; its shape is {array.shape}"
-        )
+        raise InputError(f"groups must hold one label, or one row of labels, for each row; its shape is {array.shape}")
     columns = (array if array.dtype != object else array.astype(str)).reshape(len(array), -1).T
     return row_keys(np.column_stack([np.unique(column, return_inverse=True)[1] for column in columns]))
 
@@ -162,9 +156,7 @@ def _linked(rows: Rows) -> Keys | None:
     from scipy.sparse import coo_array, csgraph
 
     links = coo_array((np.ones(len(group)), (group[first][content], group)), shape=(len(labels), len(labels)))
-    return _mix(
-        csgraph.connected_components(links, directed=False)[1][group].astype(np.uint64) + np.uint64(1)
-    )
+    return _mix(csgraph.connected_components(links, directed=False)[1][group].astype(np.uint64) + np.uint64(1))
 
 
 def _mix(keys: Keys) -> Keys:
