@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 from footpoint.api.lstsq import lstsq
 from footpoint.api.solve import solve
 from footpoint.api.summary import Summary, summarize
+from footpoint.api.sweep import sweep
 from footpoint.errors import AccuracyWarning, ConvergenceError, InputError, RankWarning
 from footpoint.methods.huber import Huber
+from footpoint.selection.record import Sweep
 from footpoint.selection.splits import Folds
 from footpoint.solution import Solution
 
@@ -26,11 +28,13 @@ __all__ = [
     "RankWarning",
     "Solution",
     "Summary",
+    "Sweep",
     "fit",
     "load",
     "lstsq",
     "solve",
     "summarize",
+    "sweep",
 ]
 
 # These bring in libraries that a plain solve does not need.

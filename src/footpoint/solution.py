@@ -108,7 +108,7 @@ class Solution:
         """‖AX − B‖ / ‖B‖ over all targets, weighted."""
         norms = np.zeros(len(self.residual_norms))
         for factor, targets in self.parts():
-            norms[targets] = np.hypot(factor.spread(), factor.root_weight * factor.mean_B)
+            norms[targets] = factor.target_norms()
         return float(ratio(column_norms(np.nan_to_num(self.residual_norms)), column_norms(norms)))
 
     @property

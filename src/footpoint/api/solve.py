@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
+from footpoint.api.automatic import solve_automatic
 from footpoint.api.complex import solve_complex
 from footpoint.api.notices import warn_of
 from footpoint.api.options import Bounds, Components, Options, Ridge
@@ -86,5 +87,7 @@ def solve_quietly(rows: Rows, options: Options) -> Solution:
     if rows.complex:
         return solve_complex(rows, options, solve_quietly)
     with serial_blas():
+        if options.automatic:
+            return solve_automatic(rows, options)
         problem = reduce(rows, options.intercept, covariance=options.target_components is not None)
         return solve_reduced(problem, options)

@@ -37,7 +37,7 @@ class Summary:
         if checked.automatic or checked.missing != "error" or checked.loss_kind in (Loss.HUBER, Loss.ABSOLUTE):
             raise InputError('"auto", missing="drop" and the robust losses need the rows themselves: use solve')
         with serial_blas():
-            solution = solve_reduced(Tall.from_moments(self.moments, checked.intercept), checked)
+            solution = solve_reduced(Tall.from_moments(self.moments, checked.intercept, "from a summary"), checked)
         warn_of(solution, checked, None)
         return replace(solution, vector=self.vector)
 

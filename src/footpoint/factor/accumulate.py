@@ -1,11 +1,12 @@
 """The pass that turns rows into their moments."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from footpoint.arrays import Floats, Matrix
+from footpoint.arrays import Floats, Integers, Matrix
 from footpoint.errors import require_memory
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.moments import Moments
@@ -37,13 +38,19 @@ class Plan:
 
 
 def accumulate(rows: Rows, plan: Plan) -> Moments:
-    top, columns = _top(rows.n, plan), len(plan.shift)
-    require_memory(
-        8.0 * (1 + plan.extended) * top * columns * (2 * THREADS + 2),
-        f"the {top:,} × {columns:,} moments of these columns",
-        "use fewer columns",
-    )
+    _require_room(rows.n, plan, 1)
     return rows.reduce(partial(block_moments, plan=plan))
+
+
+def accumulate_parts(rows: Rows, plan: Plan, part_of: Callable[[Block], Integers], count: int) -> list[Moments]:
+    """The moments of each of `count` parts of the rows, in one pass."""
+    _require_room(rows.n, plan, count)
+
+    def parts(block: Block) -> list[Moments]:
+        labels = part_of(block)
+        return [block_moments(block[labels == part], plan) for part in range(count)]
+
+    return rows.reduce(parts, lambda left, right: [x + y for x, y in zip(left, right, strict=True)])
 
 
 def block_moments(block: Block, plan: Plan) -> Moments:
@@ -89,6 +96,12 @@ def floating(A: Matrix) -> Matrix:
     """A in a type that the kernels read."""
     native = not isinstance(A, np.ndarray) or (A.dtype in (np.float64, np.float32) and A.flags.aligned)
     return A if native else A.astype(np.float64)
+
+
+def _require_room(n: int, plan: Plan, copies: int) -> None:
+    top, columns = _top(n, plan), len(plan.shift)
+    size = 8.0 * (1 + plan.extended) * top * columns * copies * (2 * THREADS + 2)
+    require_memory(size, f"a {top:,} × {columns:,} factor", "use fewer columns or fewer levels of a category")
 
 
 def _top(n: int, plan: Plan) -> int:

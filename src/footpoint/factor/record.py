@@ -119,6 +119,10 @@ class Factor:
         """Each target's weighted residual norm for these coefficients and their best intercept."""
         return np.hypot(self.leftover, column_norms(self.C - self.R @ X))
 
+    def target_norms(self) -> Floats:
+        """Each target's weighted norm about zero."""
+        return np.hypot(self.spread(), self.root_weight * self.mean_B)
+
     def spread(self) -> Floats:
         """Each target's weighted norm, about its mean if there is an intercept."""
         return np.hypot(self.leftover, column_norms(self.C))

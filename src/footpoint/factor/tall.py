@@ -64,8 +64,11 @@ class Tall:
         self.iterate = iterate or equations.first
 
     @staticmethod
-    def from_moments(moments: Moments, centre: bool, reason: str = "from a summary") -> "Tall":
-        return Tall(moments, NormalEquations.cheapest(_with_rows(moments), centre), None, reason)
+    def from_moments(
+        moments: Moments, centre: bool, reason: str, rows: Rows | None = None, tolerance: float = RANK_TOLERANCE
+    ) -> "Tall":
+        again = None if rows is None or rows.access is Access.ONCE else rows
+        return Tall(moments, NormalEquations.cheapest(_with_rows(moments), centre, tolerance=tolerance), again, reason)
 
     @staticmethod
     def from_rows(rows: Rows, centre: bool, covariance: bool = False, tolerance: float = RANK_TOLERANCE) -> "Tall":
@@ -75,9 +78,7 @@ class Tall:
             if isinstance(plain, Tall):
                 return plain
             reason = plain
-        moments = _with_rows(extended_moments(rows, centre, covariance))
-        again = None if rows.access is Access.ONCE else rows
-        return Tall(moments, NormalEquations.cheapest(moments, centre, tolerance=tolerance), again, reason)
+        return Tall.from_moments(extended_moments(rows, centre, covariance), centre, reason, rows, tolerance)
 
     @cached_property
     def factor(self) -> Factor:
@@ -129,9 +130,13 @@ class Tall:
         return np.ldexp(cholesky(gram, sizes).root(), moments.exponents[columns])
 
 
+def extended_plan(rows: Rows, ones: bool, covariance: bool) -> Plan:
+    return Plan(ones, _origin(rows, ones, FAR_EXTENDED), extended=True, covariance=covariance)
+
+
 def extended_moments(rows: Rows, ones: bool, covariance: bool = False) -> Moments:
     """Double-double moments, which serve every method and merge without loss."""
-    plan = Plan(ones, _origin(rows, ones, FAR_EXTENDED), extended=True, covariance=covariance)
+    plan = extended_plan(rows, ones, covariance)
     moments = accumulate(rows, plan)
     if ones and moments.count and rows.access is not Access.ONCE:
         diagonal, sums, n = moments.diagonal(), moments.sums().high, moments.n

@@ -31,13 +31,13 @@ class Block:
 
     def __getitem__(self, rows: slice | Mask | Integers) -> "Block":
         numbers = range(len(self)) if self.numbers is None else self.numbers
-        return Block(
-            self.A[rows],
-            self.B[rows],
-            None if self.weights is None else self.weights[rows],
-            numbers[rows] if isinstance(rows, slice) else self.row_numbers[rows],
-            None if self.groups is None else self.groups[rows],
-        )
+        if isinstance(rows, slice):
+            numbers = numbers[rows]
+        else:
+            rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+            numbers = numbers.start + numbers.step * rows if isinstance(numbers, range) else numbers[rows]
+        weights, groups = (None if column is None else column[rows] for column in (self.weights, self.groups))
+        return Block(self.A[rows], self.B[rows], weights, numbers, groups)
 
     @property
     def sparse(self) -> bool:
@@ -54,7 +54,9 @@ class Block:
 
     def weighted_rows(self) -> "Block":
         """The rows that count: those of non-zero weight."""
-        return self if self.weights is None or self.weights.all() else self[self.weights != 0]
+        if self.weights is None or self.weights.all():
+            return self
+        return self[self.weights != 0 if self.weights.ndim == 1 else self.weights.any(axis=1)]
 
     def as_root(self, centre: bool, of_A: bool) -> Floats:
         """√w·[A B] or √w·B, about the weighted means if asked: the rows as their own factor."""

@@ -1,13 +1,15 @@
 """Splits of the rows for validation.
 
-A row's side follows from a seeded hash of its key, so blocks can be split one by one, in any place, with the
-same result. The key is the row's group if it has one, and otherwise its content, so that copies of a row never
-lie on both sides. Where the rows are in memory, keys are ranked, which makes the sides' sizes exact.
+Rows with the same key stay together. The key is a row's group if it has one, and otherwise its content, so that
+copies of a row never lie on both sides. A few keys in memory are shuffled with NumPy's default generator, which
+makes the sides' sizes exact. Otherwise a seeded hash of its key places each row, so blocks can be split one by
+one, on any machine.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from math import ceil
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -19,6 +21,9 @@ from footpoint.errors import InputError
 from footpoint.rows import Access, Block, Rows
 
 Keys: TypeAlias = NDArray[np.uint64]
+
+RANKED_ROWS = 1 << 14
+"""With more distinct rows than this, chance alone brings each side within about a percent of its share."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,48 +69,74 @@ class Holdout:
 class Lottery:
     """Gives each row a place in [0, 1), anew for each draw. Rows that belong together get the same place."""
 
-    def __init__(self, rows: Rows, seed: int, random: bool = False) -> None:
-        self.seed, self.random = seed, random
-        self.units: int | None = None
-        """How many sets of rows can be placed apart, if that is known."""
-        self._ranked: tuple[Integers, Integers, Keys, Integers] | None = None
-        if rows.access is Access.MEMORY:
-            numbers = rows.collect(lambda block: block.row_numbers)
-            keys = _linked(rows) if not random and rows.sample(1).groups is not None else None
-            keys = rows.collect(partial(_keys, random=random)) if keys is None else keys
-            distinct, unit, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-            self.units, self._ranked = len(distinct), (numbers, unit, distinct, sizes)
+    def __init__(self, rows: Rows, random: bool = False) -> None:
+        self.random = random
+        self._units: _Units | None = None
+        if rows.access is Access.MEMORY and rows.count is not None:
+            grouped = not random and rows.sample(1).groups is not None
+            if grouped or rows.count <= RANKED_ROWS or _repetitive(rows, random):
+                self._units = _Units.of(rows, random, grouped)
 
-    def draw(self, repeat: int = 0) -> Callable[[Block], Floats]:
-        """A function from a block to its rows' places."""
-        salt, random = (
-            _mix(np.array([(self.seed * 1_000_003 + repeat + 1) % 2**64], dtype=np.uint64)),
-            self.random,
-        )
-        if self._ranked is None:
+    @property
+    def units(self) -> int | None:
+        """How many sets of rows can be placed apart, if they have been counted."""
+        return None if self._units is None else len(self._units.sizes)
+
+    def draw(self, seed: int, parts: int | None = None) -> Callable[[Block], Floats]:
+        """A function from a block to its rows' places. None of `parts` equal intervals is left needlessly empty."""
+        random, units = self.random, self._units
+        if units is None:
+            salt = np.random.default_rng(seed).integers(2**64, dtype=np.uint64)
             return lambda block: (_mix(_keys(block, random) ^ salt) >> np.uint64(11)) * 2.0**-53
-        numbers, unit, distinct, sizes = self._ranked
-        order = np.argsort(_mix(distinct ^ salt))
+        order = np.random.default_rng(seed).permutation(len(units.sizes))
+        sizes = units.sizes[order]
+        if parts is not None and sizes.max(initial=0) * parts > sizes.sum():
+            sizes = np.ones_like(sizes)
         middles = np.empty(len(order))
-        middles[order] = (np.cumsum(sizes[order]) - sizes[order] / 2) / len(numbers)
-        places = np.empty(numbers.max(initial=-1) + 1)
-        places[numbers] = middles[unit]
-        return lambda block: places[block.row_numbers]
+        middles[order] = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
+        places = np.zeros(units.numbers.max(initial=-1) + 2)  # the last is for every later row, of weight zero
+        places[units.numbers] = middles[units.of_row]
+        return lambda block: places.take(block.row_numbers, mode="clip")
+
+
+@dataclass(frozen=True)
+class _Units:
+    """The sets of rows that stay together, in the order of their first rows."""
+
+    sizes: Integers
+    numbers: Integers
+    of_row: Integers
+
+    @staticmethod
+    def of(rows: Rows, random: bool, grouped: bool) -> "_Units":
+        counted = rows.transform(Block.weighted_rows)  # rows of weight zero are as good as absent
+        keys = _linked(counted) if grouped else counted.collect(partial(_keys, random=random))
+        _, first, of_key = np.unique(keys, return_index=True, return_inverse=True)
+        of_row = np.argsort(np.argsort(first))[of_key]
+        return _Units(np.bincount(of_row), counted.collect(lambda block: block.row_numbers), of_row)
 
 
 def splits(rows: Rows, holdout: Holdout) -> Iterator[tuple[Rows, Rows]]:
     """The training rows and the held-out rows of each repeat."""
-    lottery = Lottery(rows, holdout.seed, holdout.random)
+    for places in draws(rows, holdout):
+        yield between(rows, places, holdout.share, 1.0), between(rows, places, 0.0, holdout.share)
+
+
+def draws(rows: Rows, holdout: Holdout) -> Iterator[Callable[[Block], Floats]]:
+    """The places of each repeat. Rows placed under the share are held out."""
+    lottery = Lottery(rows, holdout.random)
     for repeat in range(holdout.repeats):
-        places = lottery.draw(repeat)
-        if rows.access is Access.MEMORY:
-            held = rows.collect(places) < holdout.share
+        places = lottery.draw(
+            holdout.seed * holdout.repeats + repeat, ceil(0.5 / min(holdout.share, 1 - holdout.share))
+        )
+        if lottery.units is not None:
+            held = rows.transform(Block.weighted_rows).collect(places) < holdout.share
             if held.all() or not held.any():
                 raise InputError(
                     f"holding out {holdout.share:g} of {len(held)} rows, in {lottery.units} sets that stay together, "
                     "leaves one side empty: use another share, more rows or smaller groups"
                 )
-        yield between(rows, places, holdout.share, 1.0), between(rows, places, 0.0, holdout.share)
+        yield places
 
 
 def between(rows: Rows, places: Callable[[Block], Floats], low: float, high: float) -> Rows:
@@ -146,17 +177,23 @@ def _content(block: Block) -> Keys:
     return _mix(row_keys(block.A)) ^ row_keys(block.B)
 
 
-def _linked(rows: Rows) -> Keys | None:
-    """Keys under which groups that share a copy of a row count as one, or None if no two do."""
+def _repetitive(rows: Rows, random: bool) -> bool:
+    """Whether so many rows are copies that chance alone would not balance the sides."""
+    keys = _keys(rows.sample(RANKED_ROWS // 16), random)
+    return len(np.unique(keys)) < 0.9 * len(keys)
+
+
+def _linked(rows: Rows) -> Keys:
+    """Keys under which groups that share a copy of a row count as one."""
     groups, contents = rows.collect(lambda block: np.column_stack([_keys(block, False), _content(block)])).T
     labels, group = np.unique(groups, return_inverse=True)
     _, first, content = np.unique(contents, return_index=True, return_inverse=True)
     if np.array_equal(group[first][content], group):
-        return None
+        return groups
     from scipy.sparse import coo_array, csgraph
 
     links = coo_array((np.ones(len(group)), (group[first][content], group)), shape=(len(labels), len(labels)))
-    return _mix(csgraph.connected_components(links, directed=False)[1][group].astype(np.uint64) + np.uint64(1))
+    return np.asarray(csgraph.connected_components(links, directed=False)[1][group], dtype=np.uint64)
 
 
 def _mix(keys: Keys) -> Keys:
