@@ -25,6 +25,10 @@ class AccuracyWarning(UserWarning):
     """The problem is so ill-conditioned that the answer has fewer correct digits than usual."""
 
 
+class ExtrapolationWarning(UserWarning):
+    """Rows lie so far from those that a model was fitted on that its predictions for them are guesses."""
+
+
 class MissingExtraError(ImportError):
     """An optional dependency is not installed."""
 

@@ -1,0 +1,85 @@
+"""Passes over the batches of a table, on a Dask cluster. Each worker reads its own parts of the files."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate
+from typing import Any, TypeVar
+
+from footpoint.errors import InputError, require
+from footpoint.rows.threads import tree_reduce
+from footpoint.tables.batch import Batch, Parser, Tally
+from footpoint.tables.batches import Batches, jobs, stream
+from footpoint.tables.source import Source
+
+T = TypeVar("T")
+
+CONNECT_SECONDS = 10
+
+
+@contextmanager
+def connect(scheduler: Any) -> Iterator[Any]:
+    """A client for the scheduler at this address. A client or None is passed through."""
+    if scheduler is None or hasattr(scheduler, "submit"):
+        yield scheduler
+        return
+    distributed = require("distributed", "dask")
+    try:
+        client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {scheduler} ({error}): check the address") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except TimeoutError:
+            raise InputError(f"the scheduler has no workers: start some with dask worker {scheduler}") from None
+        yield client
+
+
+class ClusterBatches(Batches):
+    """A task reads one part and returns only its result, so the scheduler can redo a lost worker's share."""
+
+    def __init__(self, sources: Sequence[Source], parser: Parser, client: Any) -> None:
+        self._parser, self._client = parser, client
+        self._tally: Tally | None = None
+        self._parts = [part for source in sources for part in source.split()]
+        self.held, self.whole = [next(jobs(sources, parser))[0]()], False
+        counts = [_task(_count, part, parser) if part.count is None else part.count for part in self._parts[:-1]]
+        self._firsts = [0, *accumulate(self._compute(counts))]
+
+    def reduce(self, function: Callable[[Batch], T], combine: Callable[[T, T], T] = operator.add) -> T:
+        def merge(left: tuple[T, Tally], right: tuple[T, Tally]) -> tuple[T, Tally]:
+            return combine(left[0], right[0]), left[1] + right[1]
+
+        def read(part: Source, parser: Parser, first: int) -> tuple[T, Tally]:
+            return tree_reduce(merge, ((function(batch), batch.tally) for batch in stream([part], parser, first)))
+
+        places = zip(self._parts, self._firsts, strict=True)
+        tasks = (_task(read, part, self._parser, first) for part, first in places)
+        result: T
+        ((result, self._tally),) = self._compute([tree_reduce(lambda a, b: _task(merge, a, b), tasks)])
+        return result
+
+    @property
+    def tally(self) -> Tally:
+        if self._tally is None:
+            self.reduce(len)
+        assert self._tally is not None
+        return self._tally
+
+    def _compute(self, tasks: list[Any]) -> Any:
+        try:
+            return require("dask", "dask").compute(*tasks, scheduler=self._client)
+        except require("distributed", "dask").KilledWorker as error:
+            raise InputError(f"workers keep dying, perhaps for lack of memory: {error}") from None
+
+
+def _task(function: Callable[..., Any], *arguments: Any) -> Any:
+    """A delayed call. Dask is kept from taking the arguments apart in search of its own collections."""
+    delayed = require("dask", "dask").delayed
+    return delayed(function, pure=False)(*(delayed(value, traverse=False) for value in arguments))
+
+
+def _count(part: Source, parser: Parser) -> int:
+    """Text does not say how many rows it has, and a part must know how many come before it."""
+    return sum(batch.tally.read for batch in stream([part], parser))

@@ -1,0 +1,90 @@
+"""Which line is the header, and under which separator.
+
+Every line near the top is tried as the header under every separator, and so is having no header. The best
+holds the most of the names asked for, and then is as wide as the rows below it. Titles, comments and export
+details lose on one count or the other.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from footpoint.tables.names import Names
+
+Grid = list[list[str]]
+
+HEAD_ROWS = 300
+"""How far down the header is looked for."""
+
+_NEIGHBOURS = 20
+_NUMBER = re.compile(r"\W{0,3}\d[\d.,\s]*([eE][-+]?\d+)?\W{0,3}")
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    body: int
+    """The first row of the grid that is below the header."""
+    merit: tuple[int, bool, int]
+    """Names found; whether the rows below agree in width; 2 for words, 1 for no header, 0 for numbers."""
+
+
+def find_header(grid: Grid, wanted: Sequence[str]) -> Header | None:
+    """The best header for these rows of cells, or None if they are all empty."""
+    return max(_candidates(grid, wanted), key=lambda header: (header.merit, _words(header.names)), default=None)
+
+
+def _candidates(grid: Grid, wanted: Sequence[str]) -> Iterator[Header]:
+    filled = [(index, row, width) for index, row in enumerate(grid) if (width := _width(row))]
+    run = 0  # rows in succession that look like data
+    for position, (index, row, _) in enumerate(filled):
+        below = filled[position + 1 : position + 1 + _NEIGHBOURS]
+        rows = [cells for _, cells, _ in below]
+        names = _with_row_labels(_uncommented(row, rows), rows)
+        agrees = _agrees(names, below)
+        numbers = sum(bool(_NUMBER.fullmatch(cell.strip())) for cell in row)
+        yield Header(names, index + 1, (_found(names, wanted), agrees, 0 if numbers else 2))
+        is_data = numbers > 0 and _agrees(row, below) and not row[0].startswith("#")
+        run = run + 1 if is_data else 0
+        if run == 1 and 2 * _words(row) <= 2 * _words(rows[-1] if rows else row) + numbers:
+            width = max([_width(row)] + [width for _, cells, width in below if len(cells) == len(row)])
+            names = [f"c{place + 1}" for place in range(width)]
+            yield Header(names, index, (_found(names, wanted), True, 1))
+        if run > _NEIGHBOURS and len(row) > 2 and not _words(row):  # well into the table: no header follows
+            return
+
+
+def _found(names: list[str], wanted: Sequence[str]) -> int:
+    """How many columns answer to a wanted name. A line that was not split answers to one at most."""
+    index = Names(names)
+    return len({places[0] for pattern in wanted if (places := index.matching(pattern))})
+
+
+def _width(row: list[str]) -> int:
+    return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
+
+
+def _words(row: list[str]) -> int:
+    return sum(bool(cell.strip()) and not _NUMBER.fullmatch(cell.strip()) for cell in row)
+
+
+def _agrees(names: list[str], below: list[tuple[int, list[str], int]]) -> bool:
+    named = _width(names)
+    fitting = sum(width <= len(names) and len(row) >= named for _, row, width in below)
+    return len(names) > 1 and 2 * fitting >= len(below)
+
+
+def _uncommented(row: list[str], below: Grid) -> list[str]:
+    """`# x y`, as NumPy writes a header. A column that is really called # keeps its place."""
+    first = row[0].strip()
+    if first in ("#", "%"):
+        return row[1:] if below and len(row) > len(below[0]) else row
+    return [first[2:], *row[1:]] if first.startswith(("# ", "% ")) else row
+
+
+def _with_row_labels(names: list[str], below: Grid) -> list[str]:
+    """R and pandas number the rows, and leave that column out of the header."""
+    if len(below) < 3 or any(_width(row) != len(names) + 1 for row in below):
+        return names
+    counts = [str(count) for count in range(len(below) + 1)]
+    return ["", *names] if [row[0] for row in below] in (counts[:-1], counts[1:]) else names

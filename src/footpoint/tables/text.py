@@ -1,0 +1,284 @@
+"""Delimited and space-aligned text, compressed or not.
+
+The file is cut at line ends into pieces, and Polars parses each straight to numbers. A piece that it
+refuses is read as text, and if need be by the `csv` module, which can say what is wrong and on which line.
+"""
+
+import bz2
+import codecs
+import csv
+import gzip
+import io
+import lzma
+import re
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from copy import copy
+from functools import partial
+from itertools import chain, islice, pairwise
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from footpoint.errors import InputError
+from footpoint.tables.header import HEAD_ROWS, Grid, Header, find_header
+from footpoint.tables.names import Names
+from footpoint.tables.numbers import MISSING, decimal_mark
+from footpoint.tables.reading import SPACES, Reading
+from footpoint.tables.source import PIECES_PER_TASK, Cells, Piece, Source, damaged
+
+PIECE_BYTES = 1 << 22
+
+SEPARATORS = ("\t", ";", ",", "|", SPACES)
+"""In order of preference: a file with semicolons often has commas too, but seldom the other way round."""
+
+_COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
+
+
+class TextFile(Source):
+    def __init__(self, path: Path, label: str, wanted: Sequence[str], reading: Reading) -> None:
+        self.path, self.label, self.reading = path, label, reading
+        self.size = path.stat().st_size
+        self.span: tuple[int, int] | None = None  # the bytes of one part, after `split`
+        with self._open() as (stream, raw):
+            self.compressed, start = stream is not raw, stream.read(1 << 16)
+        marked = (encoding for mark, encoding in _BYTE_ORDER_MARKS.items() if start.startswith(mark))
+        self.encoding = next(marked, reading.encoding or "utf-8")
+        self.verbatim = self.encoding == "utf-8" and not re.search(rb"\r[^\n]", start)
+        with self._open() as (stream, _):
+            lines = list(_first_lines(io.TextIOWrapper(stream, self.encoding), reading.skip))
+        self._lay_out(lines, wanted)
+        self.decimal = reading.decimal or self._decimal_mark()
+
+    def pieces(self) -> Iterator[Piece]:
+        line = 1 if self.span else self.skipped + 1
+        for (data, progress), following in pairwise(chain(self._chunks(), [None])):  # type: ignore[misc]
+            last = following is None and (self.span is None or self.span[1] == self.size)
+            count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) - 1
+            yield Piece(partial(self._read, data, range(line, line + count), last), progress)
+            line += count
+
+    def where(self, line: int) -> str:
+        if self.span:
+            with self.path.open("rb") as stream:
+                for start in range(0, self.span[0], PIECE_BYTES):
+                    line += stream.read(min(PIECE_BYTES, self.span[0] - start)).count(b"\n")
+        return f"{self.label}, line {line}"
+
+    def split(self) -> list[Source]:
+        """Ranges of bytes, unless the file must be read from its start to tell where rows begin."""
+        step = PIECE_BYTES * PIECES_PER_TASK
+        if self.compressed or self.multiline or not self.verbatim or self.size < 2 * step:
+            return [self]
+        with self.path.open("rb") as stream:
+            edges = [sum(map(len, islice(stream, self.skipped)))]
+            while edges[-1] + 2 * step <= self.size:
+                edges.append(stream.seek(edges[-1] + step) + len(stream.readline()))
+        parts: list[Source] = []
+        for span in pairwise([*edges, self.size]):
+            part = copy(self)
+            part.span, part.head = span, self.head.clear()
+            parts.append(part)
+        return parts
+
+    def _lay_out(self, lines: list[str], wanted: Sequence[str]) -> None:
+        """Settle the separator, the names and where the data begins."""
+        if lines and "\0" in lines[0]:
+            raise InputError(
+                f"{self.label} is not text, a workbook or Parquet; if it is UTF-16, give --encoding utf-16-le"
+            )
+        present = [sep for sep in SEPARATORS if sep == SPACES or any(sep in line for line in lines)]
+        best: tuple[Header, str, Grid] | None = None
+        for sep in [self.reading.sep] if self.reading.sep else present:
+            # Line by line, so that a stray quote in a title cannot swallow the header.
+            grid = [_cells_of(line, sep) for line in lines]
+            if any('"' in line for line in lines):
+                _join_quoted_lines(grid, lines, sep)
+            header = find_header(grid, wanted)
+            if header and (best is None or header.merit > best[0].merit):
+                best = header, sep, grid
+        if best is None:
+            raise InputError(f"{self.label} is empty" + " below the lines skipped" * bool(self.reading.skip))
+        header, self.sep, grid = best
+        if len(header.names) == 1 and not self.reading.sep:
+            self.sep = "\t"  # a lone column, whose cells may hold spaces and decimal commas
+            grid = [_cells_of(line, self.sep) for line in lines]
+        self.names, self.skipped = Names(header.names, self.label), self.reading.skip + header.body
+        self.multiline = any(line.count('"') % 2 for line in lines[header.body :])
+        self.head = self._frame(grid[header.body :])
+
+    def _decimal_mark(self) -> str:
+        def later() -> Iterator[pl.Series]:
+            for data, _ in self._chunks():
+                if b"," in data or (b"." in data and self.sep == ";"):
+                    with suppress(pl.exceptions.PolarsError):  # the fit will say what is wrong
+                        yield pl.concat(self._parse(self._aligned(data), {}).get_columns())
+
+        head = [pl.concat(self.head.get_columns())]
+        if self.sep == ",":
+            return decimal_mark(head, ".,", self.label)
+        return decimal_mark(chain(head, later()), "" if self.sep == ";" else ".", self.label)
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """The bytes after decompression, and the file beneath them."""
+        try:
+            with self.path.open("rb") as raw:
+                start = raw.peek(8)
+                openers = (opener for magic, opener in _COMPRESSED.items() if start.startswith(magic))
+                with next(openers, lambda stream: stream)(raw) as stream:
+                    yield stream, raw
+        except UnicodeError as error:
+            raise self._undecodable(error) from None
+        except (EOFError, OSError, zlib.error, lzma.LZMAError, csv.Error) as error:
+            raise damaged(self.label, "table", error) from None
+
+    def _undecodable(self, error: UnicodeError) -> InputError:
+        return InputError(
+            f"{self.label} is not {self.encoding.upper()} text ({getattr(error, 'reason', error)}): name its "
+            "encoding, such as --encoding cp1252 for Western Windows or --encoding gbk for Chinese"
+        )
+
+    def _chunks(self) -> Iterator[tuple[bytes, float]]:
+        """Whole rows in UTF-8, below a header of our own, which fixes the width that Polars expects."""
+        header = self.sep.join(map(str, range(len(self.names)))).encode() + b"\n"
+        with self._open() as (binary, raw):
+            stream: IO[Any] = binary if self.verbatim else io.TextIOWrapper(binary, self.encoding)
+            if self.span:
+                stream = io.BytesIO(stream.read(self.span[1] - stream.seek(self.span[0])))
+            else:
+                for _ in islice(stream, self.skipped):
+                    pass
+            parts = _whole_rows(stream)
+            while True:
+                following = _whole_rows(stream)
+                if len(following[0]) < PIECE_BYTES // 4:  # so that a footer lies within the last piece
+                    parts, following = parts + following, []
+                ending = b"" if next(filter(None, reversed(parts)), b"\n").endswith(b"\n") else b"\n"
+                yield b"".join([header, *parts, ending]), raw.tell() / self.size
+                if not (parts := following):
+                    return
+
+    def _read(self, data: bytes, lines: range, last: bool, wanted: Mapping[int, bool]) -> Cells:
+        data = self._aligned(data)
+        footer = last * (self.reading.footer or 0)
+        cells = self._read_quickly(data, lines, wanted) or self._read_carefully(data, lines, footer)
+        cells = cells.without_empty_rows()
+        return self.without_footer(cells, self.reading.footer) if last else cells
+
+    def _read_quickly(self, data: bytes, lines: range, wanted: Mapping[int, bool]) -> Cells | None:
+        if b'"' in data and self.sep.encode() + b' "' in data:  # Polars would keep these quotes
+            return None
+        # Asked for decimal commas, Polars still takes 1.234 for a decimal.
+        typed = self.decimal == "." or b"." not in data
+        for numeric in [wanted, {}] if typed and any(wanted.values()) else [{}]:
+            with suppress(pl.exceptions.PolarsError):
+                frame = self._parse(data, numeric)
+                cells = Cells(frame, np.arange(lines.start, lines.stop))
+                if len(frame) != len(lines) or (self.sep == SPACES and frame[:, -1].has_nulls()):
+                    return None
+                if not numeric or cells.without_empty_rows() is cells:  # a row of NA is not an empty row
+                    return cells
+        return None
+
+    def _parse(self, data: bytes, numeric: Mapping[int, bool]) -> pl.DataFrame:
+        return pl.read_csv(
+            data,
+            separator=self.sep,
+            schema={str(p): pl.Float64 if numeric.get(p) else pl.String for p in range(len(self.names))},
+            null_values=list(self.reading.na or MISSING) if numeric else None,
+            decimal_comma=bool(numeric) and self.decimal == ",",
+        )
+
+    def _read_carefully(self, data: bytes, lines: range, footer: int) -> Cells:
+        try:
+            text = io.StringIO(data.decode().partition("\n")[2], newline=None)
+        except UnicodeError as error:
+            raise self._undecodable(error) from None
+        reader = csv.reader(text, delimiter=self.sep, skipinitialspace=True, strict=True)
+        rows, starts, width = [], [lines.start], len(self.names)
+        try:
+            for row in reader:
+                rows.append(row)
+                starts.append(lines.start + reader.line_num)
+        except csv.Error as error:
+            raise InputError(
+                f'{self.where(starts[-1])} has a quote (") out of place ({error}): close or remove it'
+            ) from None
+        filled = [(line, row) for line, row in zip(starts, rows, strict=False) if any(map(str.strip, row))]
+        for line, row in filled[: max(len(filled) - footer, 0)]:
+            if any(map(str.strip, row[width:])) or (self.sep == SPACES and len(row) < width):
+                raise self._ragged(line, len(row))
+        return Cells(self._frame(rows), np.array(starts[:-1], dtype=np.intp))
+
+    def _ragged(self, line: int, count: int) -> InputError:
+        remedy = "write NA in empty cells and " * (self.sep == SPACES)
+        return InputError(
+            f"{self.where(line)} has {count} cells, but the table has {len(self.names)} columns: "
+            f"{remedy}put quotes around cells that hold {self.sep!r}, or give the right --sep"
+        )
+
+    def _frame(self, rows: Grid) -> pl.DataFrame:
+        width = len(self.names)
+        columns = zip(*((row + [""] * width)[:width] for row in rows), strict=True) if rows else [()] * width
+        return pl.DataFrame([pl.Series(str(place), cells, pl.String) for place, cells in enumerate(columns)])
+
+    def _aligned(self, data: bytes) -> bytes:
+        """Space-aligned text with one space between cells."""
+        if self.sep != SPACES or not any(gap in data for gap in (b"\t", b"  ", b"\n ", b" \n", b" \r")):
+            return data
+        return b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
+
+
+def _first_lines(text: IO[str], skip: int) -> Iterator[str]:
+    size = 0
+    for count, line in enumerate(islice(text, skip, skip + HEAD_ROWS)):
+        yield line.removeprefix("\ufeff")
+        size += len(line)
+        if size > PIECE_BYTES // 16 and count > 8:
+            return
+
+
+def _cells_of(line: str, sep: str) -> list[str]:
+    line = " ".join(line.split()) if sep == SPACES else line.rstrip("\n")
+    if '"' not in line:
+        return line.split(sep)
+    return next(csv.reader([line], delimiter=sep, skipinitialspace=True))
+
+
+def _join_quoted_lines(grid: Grid, lines: list[str], sep: str) -> None:
+    """Put a row whose quoted cell spans lines on the last of those lines, and blank the others."""
+    odd = [index for index, line in enumerate(lines) if line.count('"') % 2]
+    for first, last in zip(odd[::2], odd[1::2], strict=False):
+        with suppress(csv.Error, ValueError):
+            (row,) = csv.reader(lines[first : last + 1], delimiter=sep, skipinitialspace=True, strict=True)
+            grid[first : last + 1] = [[]] * (last - first) + [row]
+
+
+def _whole_rows(stream: IO[Any]) -> list[bytes]:
+    """About a piece of text, up to a line end that is outside quotes."""
+
+    def utf8(text: str | bytes) -> bytes:
+        return text.encode() if isinstance(text, str) else text
+
+    parts = [utf8(stream.read(PIECE_BYTES)), utf8(stream.readline())]
+    quotes, extra = sum(part.count(b'"') for part in parts if b'"' in part), 0
+    # A stray quote, as in 5" nails, never closes, so the search must end somewhere.
+    while quotes % 2 and extra < PIECE_BYTES and (line := utf8(stream.readline())):
+        parts.append(line)
+        quotes, extra = quotes + line.count(b'"'), extra + len(line)
+    return parts
