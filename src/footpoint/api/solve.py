@@ -9,6 +9,7 @@ from footpoint.api.automatic import solve_automatic
 from footpoint.api.complex import solve_complex
 from footpoint.api.notices import warn_of
 from footpoint.api.options import Bounds, Components, Options, Ridge
+from footpoint.api.robust import solve_robust
 from footpoint.api.squared import solve_reduced
 from footpoint.errors import InputError
 from footpoint.factor.reduction import reduce
@@ -17,7 +18,7 @@ from footpoint.rows import Rows
 from footpoint.rows.inputs import as_rows
 from footpoint.rows.threads import serial_blas
 from footpoint.selection.splits import Folds, label_keys
-from footpoint.solution import Solution
+from footpoint.solution import Loss, Solution
 
 
 def solve(
@@ -89,5 +90,7 @@ def solve_quietly(rows: Rows, options: Options) -> Solution:
     with serial_blas():
         if options.automatic:
             return solve_automatic(rows, options)
+        if options.loss_kind in (Loss.HUBER, Loss.ABSOLUTE):
+            return solve_robust(rows, options)
         problem = reduce(rows, options.intercept, covariance=options.target_components is not None)
         return solve_reduced(problem, options)

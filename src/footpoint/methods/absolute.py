@@ -1,0 +1,197 @@
+"""Absolute loss: minimise Σ w·|b − Ax|, exactly.
+
+Only the rows near the fit decide it: of the others, just the sign matters (Portnoy and Koenker, 1997). So a
+quarter of the rows is solved first, in the same way. The rows well above that fit are merged into one, those
+well below into another, and the interior-point method gets these two and a band of O(√(mn)) rows between them.
+Rows that turn out to be on the wrong side join the band.
+
+Each round solves for a correction to x from residuals in double-double, in coordinates where A is well
+conditioned. The answer is returned only with its certificate: a y with AᵀWy = 0 and |y| ≤ 1 that is sign(r)
+wherever r is not zero. Then Σ w·|r| = bᵀWy, which no other x can beat.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import sqrt
+
+import numpy as np
+
+from footpoint.arrays import ROUNDOFF, Floats, Integers, Mask, Matrix, column_norms, ratio
+from footpoint.errors import ConvergenceError, physical_memory
+from footpoint.factor.doubled import Doubled
+from footpoint.factor.record import Estimate
+from footpoint.factor.tall import Tall
+from footpoint.methods.interior import NOISE, interior_point
+from footpoint.methods.survey import residuals
+from footpoint.rows import ArrayRows, Block
+
+TOLERANCE = 1e-12
+"""For a residual that counts as zero, relative to the fitted values, and for AᵀWy, relative to its terms."""
+
+WELL_CONDITIONED = 100.0
+"""Up to this condition number, offsets included, scaling the columns is change of coordinates enough."""
+
+BAND = 5.0
+"""The band's rows, over √(mn). The fit on a quarter is off by about 2√(n/m) deviations, and this spans three times that."""
+
+MOST_ROUNDS = 30
+"""One is usual. A round gains twelve digits or more on a start that gross outliers have spoilt."""
+
+
+def absolute(problem: Tall, block: Block) -> Estimate:
+    """The optimum for each target. `problem` is the reduction of `block`, whose weights are all positive.
+
+    Raises:
+        ConvergenceError: No certificate was found.
+    """
+    start, factor = problem.solve(), problem.factor
+    design, basis = _coordinates(problem, block)
+    fits = [
+        _certified(design, basis, replace(block, B=block.B[:, [t]]), np.append(start.X[:, t], start.intercept[t]), t)
+        for t in range(block.B.shape[1])
+    ]
+    x, norms, violations = map(np.array, zip(*fits, strict=True))
+    X = problem.equations.dependence.shortest(np.ascontiguousarray(x[:, :-1].T))
+    intercept = x[:, -1] + factor.mean_A @ (x[:, :-1].T - X)
+    error = max(float(violations.max()), ROUNDOFF) * min(problem.equations.cholesky.condition, WELL_CONDITIONED)
+    return Estimate(X, intercept, norms, error, start.route.then("an interior point"), float(violations.max()))
+
+
+@dataclass(frozen=True)
+class _Design:
+    """Z = [A[:, columns]·scales 1], which is formed for a few rows at a time. Its columns have unit mean square."""
+
+    A: Matrix
+    columns: Integers
+    scales: Floats
+    ones: bool
+    weights: Floats
+    """Their mean is one."""
+
+    @property
+    def width(self) -> int:
+        return len(self.columns) + self.ones
+
+    def part(self, rows: Integers) -> "_Design":
+        return replace(self, A=self.A[rows], weights=self.weights[rows])
+
+    def times(self, z: Floats) -> Floats:
+        x = np.zeros(self.A.shape[1])
+        x[self.columns] = z[: len(self.columns)] * self.scales
+        return self._rows.collect(lambda block: block.A @ x + (z[-1] if self.ones else 0.0))
+
+    def sums(self, V: Floats) -> Floats:
+        """V·W·Z, for V of shape (count, m)."""
+        V = V * self.weights
+        sums = ArrayRows(Block(self.A, V.T)).reduce(lambda block: block.B.T @ block.A)[:, self.columns] * self.scales
+        return np.column_stack([sums, V.sum(axis=1)]) if self.ones else sums
+
+    def matrix(self, rows: Mask, extra: Floats) -> Matrix:
+        """These rows of Z, and the extra ones under them."""
+        part, count = self.A[rows], len(self.columns)
+        part = part if np.array_equal(self.columns, np.arange(part.shape[1])) else part[:, self.columns]
+        if not isinstance(part, np.ndarray):
+            from scipy import sparse
+
+            part = sparse.hstack([part.multiply(self.scales), np.ones((part.shape[0], int(self.ones)))])
+            return sparse.vstack([part, sparse.csr_array(extra)], format="csr")
+        Z = np.ones((len(part) + len(extra), self.width))
+        np.multiply(part, self.scales, out=Z[: len(part), :count])
+        Z[len(part) :] = extra
+        return Z
+
+    @cached_property
+    def _rows(self) -> ArrayRows:
+        return ArrayRows(Block(self.A, np.empty((self.A.shape[0], 0))))
+
+
+def _coordinates(problem: Tall, block: Block) -> tuple[_Design, Doubled]:
+    """A well-conditioned Z, and the basis P for which Z = [A 1]·P."""
+    factor, equations, (m, n) = problem.factor, problem.equations, block.A.shape
+    weights, root_weight = np.ones(m), sqrt(m)
+    if block.weights is not None:
+        root_weight = float(column_norms(np.sqrt(block.weights)))
+        weights = block.weights / root_weight / root_weight * m
+    kept, ones = np.sort(factor.kept), factor.centred
+    basis = np.zeros((n + 1, factor.rank + ones))
+    basis[-1, factor.rank :] = 1.0
+    offset = ratio(equations.norms, equations.lengths)[kept].max(initial=1.0)
+    too_large = block.sparse and 8.0 * m * n > physical_memory() / 8
+    if too_large or offset * equations.cholesky.condition <= WELL_CONDITIONED:
+        scales = root_weight / factor.norms[kept]
+        basis[kept, np.arange(factor.rank)] = scales
+        return _Design(block.A, kept, scales, ones, weights), Doubled.of(basis)
+    basis[:n, : factor.rank] = factor.inverse * root_weight
+    basis[-1, : factor.rank] = -factor.mean_A @ basis[:n, : factor.rank]
+    Z = _residuals(replace(block, B=np.broadcast_to(0.0, (m, basis.shape[1]))), -Doubled.of(basis, True))
+    return _Design(Z, np.arange(Z.shape[1]), np.ones(Z.shape[1]), False, weights), Doubled.of(basis)
+
+
+def _residuals(block: Block, X: Doubled) -> Floats:
+    return ArrayRows(block).collect(lambda part: residuals(part, part.B, X))
+
+
+def _certified(
+    design: _Design, basis: Doubled, block: Block, start: Floats, target: int
+) -> tuple[Floats, float, float]:
+    """x with its intercept, the residual norm, and the certificate's largest relative violation."""
+    x, b = Doubled.of(start[:, None], True), np.asarray(block.B[:, 0], dtype=np.float64)
+    r, m = _residuals(block, x)[:, 0], len(b)
+    least = float(np.abs(b).min(initial=np.finfo(np.float64).max, where=b != 0))
+
+    def size() -> float:
+        """Of the fitted values; if they vanish, the least target that does not."""
+        fitted = b - r
+        level = design.weights @ fitted / m if basis.high[-1].any() else 0.0
+        return max(design.weights @ np.abs(fitted - level) / m, ROUNDOFF * abs(level), min(least, np.ptp(b) or least))
+
+    for _ in range(MOST_ROUNDS):
+        z, y = _solve(design, r, NOISE * size()) if design.width else (np.zeros(0), np.sign(r))
+        x = x + (basis.T * Doubled.of(z[:, None], True)).sum()[:, None]
+        r = _residuals(block, x)[:, 0]
+        slackness = float((np.abs(r) - y * r).max()) / size()
+        violation = max(slackness, float(np.abs(design.sums(y[None])).max(initial=0.0)) / m)
+        if violation <= TOLERANCE:
+            norm = column_norms(r if block.weights is None else r * np.sqrt(block.weights))
+            return x.high[:, 0], float(norm), violation
+    raise ConvergenceError(
+        f"the absolute-loss fit of target {target} misses its optimality conditions by {violation:.0e}: columns "
+        'may be all but dependent, or weights out of all proportion. Remove a column, or use loss="huber"'
+    )
+
+
+def _solve(design: _Design, b: Floats, noise: float) -> tuple[Floats, Floats]:
+    """The primal and the dual solution."""
+    m, width = len(b), design.width
+    count = int(BAND * sqrt(m * width))
+    if 2 * count > m:
+        Z = design.matrix(np.ones(m, dtype=bool), np.empty((0, width)))
+        return interior_point(Z, b, design.weights, noise)
+    quarter = np.arange(0, m - 3, 4) + np.random.default_rng(0).integers(4, size=m // 4)
+    z = _solve(design.part(quarter), b[quarter], noise)[0]
+    r = b - design.times(z)
+    noise = max(noise, NOISE * float(np.abs(z).sum()))
+    sizes = np.abs(r)
+    band = sizes <= max(np.partition(sizes, count)[count], noise)
+    while True:
+        step, y = _solve_band(design, r, band, noise)
+        after = r - design.times(step)
+        wrong = ~band & (np.abs(after) - y * after > noise)
+        if not wrong.any():
+            return z + step, y
+        if np.count_nonzero(wrong) > count / 4:  # the band was too narrow to hold the fit
+            count = min(2 * count, m - 1)
+            band |= sizes <= np.partition(sizes, count)[count]
+        else:
+            band |= wrong
+
+
+def _solve_band(design: _Design, r: Floats, band: Mask, noise: float) -> tuple[Floats, Floats]:
+    """The solutions when the rows outside the band are merged, by the sign of r, into two."""
+    sides = np.array([side for side in ((r > 0) & ~band, (r < 0) & ~band) if side.any()]).reshape(-1, len(r))
+    Z = design.matrix(band, design.sums(sides))
+    b, weights = np.append(r[band], sides @ (design.weights * r)), np.append(design.weights[band], np.ones(len(sides)))
+    step, dual = interior_point(Z, b, weights, noise)
+    y = dual[len(dual) - len(sides) :] @ sides
+    y[band] = dual[: len(dual) - len(sides)]
+    return step, y

@@ -1,0 +1,165 @@
+"""The least absolute residuals of a well-conditioned matrix Z, by a primal-dual interior-point method.
+
+    primal: minimise Σ w·|r|, r = b − Zx            dual: maximise bᵀWy, with ZᵀWy = 0 and |y| ≤ 1
+
+Both are optimal when y = sign(r) wherever r is not zero. Write r = p − q with p, q > 0. The method follows the
+path (1 − y)·p = (1 + y)·q = μ toward μ = 0, with Mehrotra's predictor and corrector. Near the end it is plain
+which rows have zero residual, and projecting x and y onto that face lands on the optimum itself.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from footpoint.arrays import ROUNDOFF, Floats, Mask, Matrix
+
+NOISE = 256 * ROUNDOFF
+"""What counts as zero, relative to the terms of a sum."""
+
+NEAR = 1e-5
+"""Under this μ, in typical residuals, a projection is tried after each step."""
+
+LEAST_BARRIER = 1e-18
+"""Under this μ, rounding is all that is left to follow."""
+
+MOST_STEPS = 200
+"""Twenty are usual."""
+
+STEP_SHARE = 0.9995
+"""Of the way to the boundary."""
+
+FAR = 1e30
+"""Residuals are cut to this many typical ones, so that their squares stay in range. Only their signs matter."""
+
+SLAB_VALUES = 1 << 15
+"""Numbers that are weighted at a time, so that they are still in cache when BLAS reads them."""
+
+REGULARISATION = 1e-14
+"""Added to a unit diagonal, this lets Cholesky through directions that the rows do not determine."""
+
+CORRECTIONS = 3
+"""Solves in a projection: each removes what regularisation and rounding left of the one before."""
+
+
+def interior_point(Z: Matrix, b: Floats, weights: Floats, noise: float) -> tuple[Floats, Floats]:
+    """x and y, best when x is small. Residuals under `noise` count as zero. The caller checks the answer."""
+    tied = np.abs(b) <= noise
+    x, y = np.zeros(Z.shape[1]), np.sign(b) * ~tied
+    if tied.any() and (answer := _onto_face(Z, b, weights, x, y, tied, noise)) is not None:
+        return answer
+    if tied.all():
+        return x, y
+    scale = float(np.median(np.abs(b[~tied])))
+    with np.errstate(over="ignore"):
+        b = np.clip(b / scale, -FAR, FAR)
+    state, shares = _State.centred(b), weights / (2 * weights.sum())
+    for _ in range(MOST_STEPS):
+        step, state = _advance(Z, weights, shares, state)
+        x, barrier = x + step, state.barrier(shares)
+        if barrier < NEAR:
+            zero = np.maximum(*state.parts) < np.minimum(*state.slacks)
+            answer = _onto_face(Z, b, weights, x, state.y, zero, noise / scale)
+            if answer is not None:
+                return answer[0] * scale, answer[1]
+        if not barrier > LEAST_BARRIER:
+            break
+    return x * scale, state.y
+
+
+def _onto_face(
+    Z: Matrix, b: Floats, weights: Floats, x: Floats, y: Floats, zero: Mask, noise: float
+) -> tuple[Floats, Floats] | None:
+    """The x and y nearest to these for which the rows marked `zero` are fitted exactly, if they are optimal."""
+    S, w = Z[zero], weights[zero]
+    solve = _solver(S, w)
+    for _ in range(CORRECTIONS):
+        x = x + solve((w * (b[zero] - S @ x)) @ S)
+    r, noise = b - Z @ x, max(noise, NOISE * float(np.abs(S @ x).max(initial=0.0)))
+    if not np.abs(r[zero]).max(initial=0.0) <= noise:
+        return None
+    y = np.where(zero, y, np.where(np.abs(r) > noise, np.sign(r), np.sign(y)))
+    others = (weights * y * ~zero) @ Z
+    for _ in range(CORRECTIONS):
+        y[zero] -= S @ solve(others + (w * y[zero]) @ S)
+    y = y.clip(-1.0, 1.0)  # which unbalances it, if it was not feasible
+    imbalance = np.abs(others + (w * y[zero]) @ S)
+    return (x, y) if imbalance.max(initial=0.0) <= NOISE * weights.sum() else None
+
+
+@dataclass(frozen=True)
+class _State:
+    """Each is (2, rows). Keeping both slacks preserves the digits of one that is next to zero."""
+
+    slacks: Floats
+    """1 − y and 1 + y."""
+    parts: Floats
+    """p and q."""
+
+    @staticmethod
+    def centred(r: Floats) -> "_State":
+        """On the path at μ = 1, though y is not yet balanced."""
+        parts = (1 + 1 / (np.sqrt(1 + r * r) + np.abs(r))) / 2 + np.maximum([r, -r], 0.0)
+        return _State(1 / parts, parts)
+
+    @property
+    def y(self) -> Floats:
+        return np.asarray((self.slacks[1] - self.slacks[0]) / 2)
+
+    def barrier(self, shares: Floats) -> float:
+        return float(((self.slacks * self.parts) @ shares).sum())
+
+
+_SIGNS = np.array([[-1.0], [1.0]])
+
+
+def _advance(Z: Matrix, weights: Floats, shares: Floats, state: _State) -> tuple[Floats, _State]:
+    """One step in x, and the state after it."""
+    slacks, parts, y = state.slacks, state.parts, state.y
+    stiffness = parts / slacks
+    give = 1 / (stiffness[0] + stiffness[1])
+    solve = _solver(Z, weights * give)
+
+    def direction(aim: Floats) -> tuple[Floats, Floats, Floats, float, float]:
+        """Newton's changes for slacks·parts to move by slacks·aim, and the longest lengths that stay inside."""
+        free = give * (aim[1] - aim[0])
+        step = solve((weights * (y + free)) @ Z)
+        slack_change = _SIGNS * (free - give * (Z @ step))
+        part_change = aim - stiffness * slack_change
+        return step, slack_change, part_change, _length(slacks, slack_change), _length(parts, part_change)
+
+    _, slack_change, part_change, dual, primal = direction(-parts)
+    now = state.barrier(shares)
+    reached = _State(slacks + dual * slack_change, parts + primal * part_change).barrier(shares)
+    aim = (now * (reached / now) ** 3 - slack_change * part_change) / slacks - parts
+    step, slack_change, part_change, dual, primal = direction(aim)
+    return primal * step, _State(slacks + dual * slack_change, parts + primal * part_change)
+
+
+def _length(values: Floats, change: Floats) -> float:
+    return STEP_SHARE / max(-float((change / values).min()), STEP_SHARE)
+
+
+def _solver(Z: Matrix, weights: Floats) -> Callable[[Floats], Floats]:
+    """The inverse of ZᵀWZ."""
+    gram = _gram(Z, np.sqrt(weights))
+    lengths = np.sqrt(gram.diagonal())
+    lengths = np.maximum(lengths, NOISE * lengths.max(initial=0.0)) if lengths.any() else lengths + 1
+    gram /= np.outer(lengths, lengths)
+    shift, failed = REGULARISATION, True
+    while failed and shift < 1:
+        R, failed = lapack.dpotrf(gram + shift * np.eye(len(gram)))
+        shift *= 100
+    return lambda v: lapack.dpotrs(R, v / lengths)[0] / lengths
+
+
+def _gram(Z: Matrix, roots: Floats) -> Floats:
+    if not isinstance(Z, np.ndarray):
+        weighted = Z.multiply(roots[:, None]).tocsr()
+        return np.asarray((weighted.T @ weighted).toarray())
+    gram, height = np.zeros((Z.shape[1], Z.shape[1])), max(SLAB_VALUES // Z.shape[1], 4 * Z.shape[1])
+    for start in range(0, len(Z), height):
+        slab = Z[start : start + height] * roots[start : start + height, None]
+        gram += slab.T @ slab
+    return gram

@@ -1,0 +1,171 @@
+"""What Huber's iteration asks of the rows, and the sharing of each pass among the targets."""
+
+import operator
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from math import hypot
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from footpoint.arrays import Floats, column_norms
+from footpoint.factor.accumulate import Plan, block_moments
+from footpoint.factor.doubled import Doubled
+from footpoint.factor.moments import Moments
+from footpoint.factor.refine import residual_and_gradient
+from footpoint.methods.median import Histogram
+from footpoint.rows import Block, Rows
+
+T = TypeVar("T")
+
+Passes: TypeAlias = Generator[Callable[[Block], Any], Any, T]
+"""An iteration that yields a function of a block, and is sent its sum over all blocks."""
+
+SEARCH_PASSES = 4
+"""Each narrows the length sixteenfold."""
+
+FLAT = 1 / 64
+"""A line search is near enough to the minimum where the slope is this share of the first."""
+
+_FIRST_LENGTHS = np.concatenate([[0.0], 8.0 ** np.arange(-11, 0), [1 / 4, 1 / 2, 3 / 4, 63 / 64, 1.0]])
+
+
+def side_by_side(rows: Rows, iterations: Sequence[Passes[T]]) -> list[T]:
+    """Run the iterations to their ends, with one pass over the rows for each step of the longest."""
+    results: dict[int, T] = {}
+    answers: dict[int, Any] = dict.fromkeys(range(len(iterations)))
+    while True:
+        questions = {}
+        for index, answer in answers.items():
+            try:
+                questions[index] = iterations[index].send(answer)
+            except StopIteration as end:
+                results[index] = end.value
+        if not questions:
+            return [results[index] for index in range(len(iterations))]
+        sums = rows.reduce(partial(_ask, list(questions.values())), _add_each)
+        answers = dict(zip(questions, sums, strict=True))
+
+
+def _ask(questions: list[Callable[[Block], Any]], block: Block) -> list[Any]:
+    block = block.weighted_rows()
+    block = replace(block, A=block.A.astype(np.float64, copy=False))
+    with np.errstate(over="ignore"):  # a residual too large to divide by the threshold is clipped all the same
+        return [question(block) for question in questions]
+
+
+def _add_each(left: list[Any], right: list[Any]) -> list[Any]:
+    return list(map(operator.add, left, right))
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The rows as seen from a point x with a threshold c. A row is outside if |r| > c."""
+
+    pull: Doubled
+    """[A 1]ᵀW·clip(r/c, −1, 1): the direction of steepest descent."""
+    push: Doubled
+    """The part of `pull` that comes from the rows outside."""
+    inside: float
+    """The weight of the rows inside."""
+    norm: float
+    """‖√w·r‖."""
+    sizes: Histogram
+    """Of |r|."""
+    moments: Moments | None
+    """Of A, weighted by the curvature of the loss."""
+
+    def __add__(self, other: "Survey") -> "Survey":
+        return Survey(
+            self.pull + other.pull,
+            self.push + other.push,
+            self.inside + other.inside,
+            hypot(self.norm, other.norm),
+            self.sizes + other.sizes,
+            self.moments and other.moments and self.moments + other.moments,
+        )
+
+
+@dataclass(frozen=True)
+class Point:
+    """Where one target's iteration stands. It is small, because it may travel."""
+
+    target: int
+    x: Doubled
+    """(n + 1, 1), with the intercept last. Its precision is that of the passes."""
+    threshold: float
+
+    def survey(self, guess: float, plan: Plan | None, damping: float, least: float, block: Block) -> Survey:
+        """`guess` is of the median |r|. With a plan, rows outside get curvature max(damping·c/|r|, least)."""
+        r = residuals(block, block.B[:, self.target, None], self.x)[:, 0]
+        sizes, weights = np.abs(r), block.weights
+        outside = sizes > self.threshold
+        forces = np.empty((2, len(r)))
+        np.clip(r / self.threshold, -1.0, 1.0, out=forces[0])
+        np.multiply(forces[0], outside, out=forces[1])
+        products = _products(block, forces, self.x.extended)
+        moments = None
+        if plan is not None:
+            curvature = np.ones(len(r))
+            curvature[outside] = np.maximum(damping * self.threshold / sizes[outside], least)
+            weighted = Block(block.A, block.B[:, :0], curvature if weights is None else curvature * weights)
+            moments = block_moments(weighted, plan)
+        return Survey(
+            products[:, :1],
+            products[:, 1:],
+            len(r) - int(np.count_nonzero(outside)) if weights is None else float(weights @ ~outside),
+            float(column_norms(r if weights is None else r * np.sqrt(weights))),
+            Histogram.of(sizes, weights, guess),
+            moments,
+        )
+
+    def slopes(self, step: Doubled, lengths: Floats, block: Block) -> Floats:
+        """The derivative of the loss over 2c² along x + length·step, at each length."""
+        B = np.column_stack([block.B[:, self.target], np.zeros(len(block))])
+        r, change = np.ascontiguousarray(residuals(block, B, Doubled.join([self.x.T, step.T]).T).T)
+        r, change = r / self.threshold, change / self.threshold
+        weighted = change if block.weights is None else change * block.weights
+        return np.array([weighted @ (r + length * change).clip(-1.0, 1.0) for length in lengths])
+
+
+def line_search(point: Point, step: Doubled, penalties: Floats) -> Passes[float]:
+    """The length in [0, 1] at which the penalised loss is least along the step, from the zero of its derivative."""
+    x, s = point.x.high / point.threshold, step.high / point.threshold
+    lengths = _FIRST_LENGTHS
+    for _ in range(SEARCH_PASSES):
+        slopes = yield partial(point.slopes, step, lengths)
+        if penalties.any():
+            slopes = slopes + (penalties * s * (x + s * lengths)).sum(axis=0)
+        if not slopes[0] < 0 < slopes[-1]:
+            return float(lengths[-1 if slopes[-1] <= 0 else 0])
+        end = int(np.argmax(slopes > 0))
+        (short, long), (falling, rising) = lengths[end - 1 : end + 1], slopes[end - 1 : end + 1]
+        if lengths is _FIRST_LENGTHS:
+            flat = -FLAT * slopes[0]
+        if min(-falling, rising) <= flat:
+            break
+        lengths = np.linspace(short, long, len(lengths))
+    return float(short + (long - short) * falling / (falling - rising))
+
+
+def least_magnitude(target: int, block: Block) -> list[float]:
+    """The least |b| that is not zero, in a list so that the blocks' answers add."""
+    sizes = np.abs(block.B[:, target], dtype=np.float64)
+    return [float(sizes.min(initial=np.inf, where=sizes > 0))]
+
+
+def residuals(block: Block, B: Floats, X: Doubled) -> Floats:
+    """B − [A 1]X, in the precision of X."""
+    if X.extended:
+        return residual_and_gradient(block.A, B, None, X)[0]
+    return np.asarray(B - (block.A @ X.high[:-1] + X.high[-1]), dtype=np.float64)
+
+
+def _products(block: Block, V: Floats, extended: bool) -> Doubled:
+    """[A 1]ᵀW·Vᵀ."""
+    if extended:
+        zero = Doubled(np.zeros((2, block.A.shape[1] + 1, len(V))))
+        return residual_and_gradient(block.A, V.T, block.weights, zero)[1]
+    V = V if block.weights is None else V * block.weights
+    return Doubled.of(np.column_stack([V @ block.A, V.sum(axis=1)]).T)
