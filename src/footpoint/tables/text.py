@@ -15,7 +15,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import IO, Any
@@ -200,7 +200,7 @@ class TextFile(Source):
             data,
             separator=self.sep,
             schema={str(p): pl.Float64 if numeric.get(p) else pl.String for p in range(len(self.names))},
-            null_values=list(self.reading.na or MISSING) if numeric else None,
+            null_values=(numeric and _possible(self.reading.na or MISSING, data)) or None,
             decimal_comma=bool(numeric) and self.decimal == ",",
         )
 
@@ -251,6 +251,12 @@ def _first_lines(text: IO[str], skip: int) -> Iterator[str]:
         size += len(line)
         if size > PIECE_BYTES // 16 and count > 8:
             return
+
+
+def _possible(words: Sequence[str], data: bytes) -> list[str]:
+    """The words whose letters all occur. Comparing every cell with every word would slow Polars by a third."""
+    occurs = cache(data.__contains__)
+    return [word for word in words if all(map(occurs, word.encode()))]
 
 
 def _cells_of(line: str, sep: str) -> list[str]:
