@@ -14,6 +14,7 @@ from footpoint.selection.splits import Folds
 from footpoint.solution import Solution
 
 if TYPE_CHECKING:
+    from footpoint.diagnostics import Diagnosis, Inference, diagnose
     from footpoint.model import Model, fit, load
 
 __version__ = "0.1.0"
@@ -21,14 +22,17 @@ __version__ = "0.1.0"
 __all__ = [
     "AccuracyWarning",
     "ConvergenceError",
+    "Diagnosis",
     "Folds",
     "Huber",
+    "Inference",
     "InputError",
     "Model",
     "RankWarning",
     "Solution",
     "Summary",
     "Sweep",
+    "diagnose",
     "fit",
     "load",
     "lstsq",
@@ -39,6 +43,9 @@ __all__ = [
 
 # These bring in libraries that a plain solve does not need.
 _ON_FIRST_USE = {
+    "Diagnosis": "footpoint.diagnostics",
+    "Inference": "footpoint.diagnostics",
+    "diagnose": "footpoint.diagnostics",
     "Model": "footpoint.model",
     "fit": "footpoint.model",
     "load": "footpoint.model",

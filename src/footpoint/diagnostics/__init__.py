@@ -1,1 +1,7 @@
-"""Inference, influence and findings, as data."""
+"""Statistics and findings for a solution: data, never printing."""
+
+from footpoint.diagnostics.diagnosis import Diagnosis, diagnose, diagnose_rows
+from footpoint.diagnostics.findings import Code, Finding, Labels, Severity
+from footpoint.diagnostics.inference import Inference, Intervals
+
+__all__ = ["Code", "Diagnosis", "Finding", "Inference", "Intervals", "Labels", "Severity", "diagnose", "diagnose_rows"]

@@ -1,0 +1,110 @@
+"""What each row does to the fit: its residual, its leverage and its share of the coefficients' variance."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from footpoint.arrays import ROUNDOFF, Floats, Integers, ratio
+from footpoint.diagnostics.basis import Basis, centred_product, coarse, slabs
+from footpoint.factor.record import Factor
+from footpoint.rows import Block, Rows
+from footpoint.solution import Solution
+
+DECISIVE = 1e-8
+"""A row with leverage this close to one is fitted whatever its value, so its residual measures nothing."""
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A solution about the columns' means, where residuals keep their digits. Small, because it travels."""
+
+    origin: Floats
+    X: Floats
+    level: Floats
+    """(k,): the prediction at the origin."""
+
+    @staticmethod
+    def of(solution: Solution) -> "Predictor":
+        factor, X = solution.factor, solution.X
+        level = solution.intercepts + factor.mean_A @ X
+        if solution.pattern is None:  # the sum may cancel, and after squared loss it is known to be B's mean
+            rounding = 8 * ROUNDOFF * (np.abs(factor.mean_A) @ np.abs(X))
+            level = np.where(np.abs(level - factor.mean_B) <= rounding, factor.mean_B, level)
+        return Predictor(factor.mean_A, X, level)
+
+    def residuals(self, block: Block) -> Floats:
+        """(rows, k), not weighted; NaN where a cell is missing."""
+        r = np.subtract(block.B, self.level)
+        for rows in [slice(None)] if block.sparse else slabs(*block.A.shape):
+            r[rows] -= centred_product(block.A if block.sparse else block.A[rows], self.origin, self.X)
+        return r
+
+
+@dataclass(frozen=True)
+class Part:
+    """Targets that share their rows and weights, and so their leverages."""
+
+    targets: Integers
+    basis: Basis
+
+    @staticmethod
+    def of(rows: Rows, factor: Factor, targets: Integers) -> "Part":
+        """With a basis accurate enough for statistics, which takes a pass if the columns are ill-conditioned."""
+        part = Part(targets, Basis.of(factor))
+        if not coarse(factor):
+            return part
+        identity = np.eye(part.basis.size)
+        exact = Part(targets, replace(part.basis, correction=identity))
+        R = np.linalg.cholesky(rows.reduce(exact._gram), upper=True)
+        return Part(targets, replace(part.basis, correction=solve_triangular(R, identity)))
+
+    def leverage(self, block: Block) -> Floats:
+        """(rows,): zero for a row that did not count."""
+        return leverage_of(self.basis.squares(block.A), cell_weights(block, self.targets[0]))
+
+    def sandwich(self, predictor: Predictor, scales: Floats, block: Block) -> Floats:
+        """(n + 1, targets): the block's share of the HC3 variances, in multiples of `scales` squared."""
+        w, M = cell_weights(block, self.targets[0]), self.basis.M
+        M = ratio(M, np.abs(M).max(axis=1, keepdims=True, initial=0.0))
+        r = np.nan_to_num(predictor.residuals(block)[:, self.targets] * ratio(np.sqrt(w)[:, None], scales))
+        variances = np.zeros((len(M), len(self.targets)))
+        for rows in slabs(*block.A.shape):
+            Q = self._weighted(block[rows], w[rows])
+            slack, pulls = 1 - np.vecdot(Q, Q), np.square(Q @ M.T)
+            decisive = slack < DECISIVE
+            variances += pulls.T @ np.square(r[rows] / np.where(decisive, np.inf, slack)[:, None])
+            variances[pulls[decisive].sum(axis=0) > DECISIVE**2] = np.nan
+        return variances
+
+    def _gram(self, block: Block) -> Floats:
+        Q = self._weighted(block, cell_weights(block, self.targets[0]))
+        return Q.T @ Q
+
+    def _weighted(self, block: Block, w: Floats) -> Floats:
+        Q = self.basis.coordinates(block.A) * np.sqrt(w)[:, None]
+        Q[np.isnan(Q[:, :1]).any(axis=1)] = 0.0
+        return Q
+
+
+def cell_weights(block: Block, target: int) -> Floats:
+    """(rows,): the weights for this target, with zero where it is missing."""
+    w = block.weights
+    return np.where(np.isnan(block.B[:, target]), 0.0, 1.0 if w is None else w if w.ndim == 1 else w[:, target])
+
+
+def root_weights(block: Block) -> Floats:
+    """√w in a shape that broadcasts against B."""
+    return np.ones((1, 1)) if block.weights is None else np.sqrt(block.weights).reshape(len(block), -1)
+
+
+def leverage_of(squares: Floats, weights: Floats) -> Floats:
+    """A missing cell of A leaves NaN in `squares`, and the row counts for nothing."""
+    return np.minimum(np.fmax(squares * weights, 0.0), 1.0)
+
+
+def wide_leverage(factor: Factor, weights: Floats) -> Floats:
+    """From the factor of a wide problem, whose columns are the rows of non-zero weight."""
+    leverage = np.zeros(len(weights))
+    leverage[weights > 0] = np.square(factor.svd[2]).sum(axis=0)
+    return np.minimum(leverage + factor.centred * weights / weights.sum(), 1.0)

@@ -1,0 +1,204 @@
+"""The one pass behind the findings and the plots, in memory that does not grow with the rows.
+
+A finding needs a sizeable effect, and some thousands of rows show any such effect, so patterns are judged on a
+sample. What a sample would miss is sought in every row: the most extreme ones, rare columns and copies.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from footpoint.arrays import ROUNDOFF, Floats, Integers, Mask, Matrix, ratio
+from footpoint.diagnostics.basis import slabs
+from footpoint.diagnostics.inference import distance_squares
+from footpoint.diagnostics.influence import Predictor, cell_weights, leverage_of, root_weights
+from footpoint.errors import InputError
+from footpoint.factor.record import Factor
+from footpoint.rows import Block, Rows
+from footpoint.selection.splits import Keys, row_keys
+from footpoint.solution import Solution
+
+SAMPLE_ROWS = 8192
+"""An effect of 2% of the variance stands twelve standard errors high in this many."""
+
+SAMPLE_VALUES = 1 << 22
+"""Long rows make the sample smaller, down to an eighth."""
+
+RUN = 8
+"""Rows are drawn in runs of this many, so that they have neighbours to be compared with."""
+
+EXTREMES = 200
+"""Rows kept for their residual, and as many for their leverage."""
+
+KEYS = 1 << 18
+"""Distinct rows are counted exactly up to this many rows, and beyond it to about 0.2% of them."""
+
+RARE = 5
+"""A column's non-zero entries are counted exactly up to here."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Some rows, in their order, and counts over all rows that have a part in the fit."""
+
+    kept: Block
+    drawn: Mask
+    """Which of the kept rows belong to the sample. The others are extreme."""
+    leverage: Floats
+    """Of the kept rows. Without a factor of the columns, the average leverage."""
+    misfit: Floats
+    """Of the kept rows: the largest weighted residual over the targets, each relative to its norm."""
+    count: int
+    squares: Floats
+    """(k,): the sums of the squares of those relative residuals."""
+    reach: float
+    """The greatest distance of a row from the centre."""
+    nonzero: Integers
+    """(n,): entries that are not zero; at least `RARE` + 1 stands for more."""
+    keys: tuple[Keys, Keys]
+    """The distinct hashes under a ceiling: of the rows, and of rows with B shuffled against A."""
+
+    @property
+    def complete(self) -> bool:
+        """Whether the sample is every row."""
+        return int(self.drawn.sum()) == self.count
+
+    def distinct(self, solution: Solution) -> tuple[int, int]:
+        """How many rows differ, as they are and with B shuffled."""
+        real, shuffled = (min(round(len(keys) / _key_share(solution)), self.count) for keys in self.keys)
+        return real, shuffled
+
+    def __add__(self, other: "Survey") -> "Survey":
+        return Survey(
+            Block.join([self.kept, other.kept]),
+            np.concatenate([self.drawn, other.drawn]),
+            np.concatenate([self.leverage, other.leverage]),
+            np.concatenate([self.misfit, other.misfit]),
+            self.count + other.count,
+            self.squares + other.squares,
+            max(self.reach, other.reach),
+            self.nonzero + other.nonzero,
+            (_distinct(self.keys[0], other.keys[0]), _distinct(self.keys[1], other.keys[1])),
+        ).pruned()
+
+    def pruned(self) -> "Survey":
+        keep = self.drawn.copy()
+        for values in (self.leverage, self.misfit):
+            keep[np.argpartition(-values, EXTREMES)[:EXTREMES] if len(values) > EXTREMES else slice(None)] = True
+        keep = np.flatnonzero(keep)
+        return replace(
+            self, kept=self.kept[keep], drawn=self.drawn[keep], leverage=self.leverage[keep], misfit=self.misfit[keep]
+        )
+
+
+def survey(rows: Rows, solution: Solution) -> Survey:
+    """Read the rows once.
+
+    Raises:
+        InputError: They are not those that the solution was fitted on.
+    """
+    factor = solution.factor
+    stored = rows.sample(1).A.size + rows.k
+    size = np.clip(SAMPLE_VALUES // stored, SAMPLE_ROWS // 8, SAMPLE_ROWS)
+    target = next(targets[0] for other, targets in solution.parts() if other is factor)
+    norms = residual_units(solution)
+    plan = _Plan(Predictor.of(solution), factor, target, ratio(1.0, norms), size / factor.count, _key_share(solution))
+    result = rows.reduce(partial(_of_block, plan))
+    require_same_rows(solution, result.count, result.squares)
+    return result
+
+
+def residual_units(solution: Solution) -> Floats:
+    """(k,): each target's residual norm, or the level of its rounding errors if the fit is closer than that."""
+    rounding = np.zeros(len(solution.intercepts))
+    for factor, targets in solution.parts():
+        terms = factor.norms @ np.abs(solution.X[:, targets]) + factor.root_weight * np.abs(factor.mean_B)
+        rounding[targets] = 1e6 * ROUNDOFF * (terms + factor.spread())
+    return np.fmax(solution.residual_norms, rounding)
+
+
+def require_same_rows(solution: Solution, count: int, squares: Floats) -> None:
+    """Check the rows that count, and their residual sums in `residual_units`, against the solution's."""
+    remedy = "give the same A, B and weights as to solve"
+    if count < solution.factor.count or (count > solution.factor.count and solution.pattern is None):
+        raise InputError(
+            f"the solution was fitted on {solution.factor.count:,} rows, but these are {count:,}: {remedy}"
+        )
+    units = residual_units(solution)
+    wrong = np.abs(squares - ratio(solution.residual_norms, units) ** 2) > 1e-3
+    if wrong.any():
+        t = wrong.argmax()
+        raise InputError(
+            f"these rows leave a residual norm of {np.sqrt(squares[t]) * units[t]:.6g}, but the solution's is "
+            f"{solution.residual_norms[t]:.6g}: {remedy}"
+        )
+
+
+@dataclass(frozen=True)
+class _Plan:
+    predictor: Predictor
+    factor: Factor
+    target: int
+    """One of those that the factor belongs to."""
+    scales: Floats
+    sample_share: float
+    key_share: float
+
+
+def _of_block(plan: _Plan, block: Block) -> Survey:
+    r, roots = plan.predictor.residuals(block), root_weights(block)
+    present = ~np.isnan(r) & (roots > 0)
+    r *= roots * plan.scales
+    if not present.all():
+        r[~present] = 0.0
+        counts = present.any(axis=1)
+        block, r = block[counts], r[counts]
+    factor = plan.factor
+    distances = distance_squares(factor, block.A)
+    if factor.triangular:
+        squares = (distances + factor.centred) / (factor.root_weight**2 or factor.count)
+        leverage = leverage_of(squares, cell_weights(block, plan.target))
+    else:
+        leverage = np.full(len(block), min((factor.rank + factor.centred) / factor.count, 1.0))
+    # Multiples of the golden ratio spread evenly, and fall in step with no period of the data.
+    places = (block.row_numbers // RUN).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return Survey(
+        block,
+        places * 2.0**-64 <= plan.sample_share,
+        leverage,
+        np.abs(r).max(axis=1),
+        len(block),
+        np.einsum("ij,ij->j", r, r),
+        float(np.sqrt(distances.max(initial=0.0))),
+        _nonzero(block.A),
+        _keys(block, plan.key_share),
+    ).pruned()
+
+
+def _nonzero(A: Matrix) -> Integers:
+    if not isinstance(A, np.ndarray):
+        return np.bincount(A.indices[A.data != 0], minlength=A.shape[1])
+    counts = np.zeros(A.shape[1], dtype=np.intp)
+    for rows in slabs(*A.shape):
+        open_ = np.flatnonzero(counts <= RARE)
+        if len(open_) == 0:
+            break
+        counts[open_] += np.count_nonzero(A[rows, open_], axis=0)
+    return counts
+
+
+def _key_share(solution: Solution) -> float:
+    return min(KEYS / solution.factor.count, 1.0)
+
+
+def _keys(block: Block, share: float) -> tuple[Keys, Keys]:
+    left, right = row_keys(block.A), row_keys(block.B) * np.uint64(0xD6E8FEB86659FD93)
+    real, shuffled = left + right, left + np.random.default_rng(0).permutation(right)
+    ceiling = np.uint64(min(int(share * 2**64), 2**64 - 1))
+    return _distinct(real[real <= ceiling]), _distinct(shuffled[shuffled <= ceiling])
+
+
+def _distinct(*parts: Keys) -> Keys:
+    keys = np.sort(np.concatenate(parts))
+    return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
