@@ -87,7 +87,12 @@ def _solve_one(A: Matrix, B: Matrix, rcond: float | None) -> tuple[NDArray[Any],
             return answer[0], answer[1], n, answer[2]
     if m == 0 or n == 0:
         Block(A, B).require_finite()
-        return np.zeros((n, k), float if real else complex), (np.abs(B) ** 2.0).sum(axis=0), 0, np.empty(0)
+        return (
+            np.zeros((n, k), float if real else complex),
+            (np.abs(B.astype(complex)) ** 2).sum(axis=0),
+            0,
+            np.empty(0),
+        )
     if real:
         return _solve_real(ArrayRows(Block(A, B)), rcond, 1)
     if A.dtype.kind != "c":  # the two parts of each target are two targets

@@ -54,7 +54,7 @@ def warn_of_error(error: float) -> None:
 
 def _warn_of_dependence(factor: Factor, n: int, names: Sequence[str] | None, shortest: bool) -> None:
     rank = factor.rank * n // len(factor.norms)
-    if factor.triangular:
+    if factor.count >= n:
         others = "on each other or on the intercept" if factor.centred else "on each other"
         cause = f"{_listed(~factor.identified[:n], names)}: zero, or dependent {others}"
     else:

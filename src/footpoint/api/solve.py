@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from footpoint.api.automatic import solve_automatic
 from footpoint.api.complex import solve_complex
+from footpoint.api.large import solve_large
 from footpoint.api.notices import warn_of
 from footpoint.api.options import Bounds, Components, Options, Ridge
 from footpoint.api.robust import solve_robust
@@ -88,6 +89,8 @@ def solve_quietly(rows: Rows, options: Options) -> Solution:
     if rows.complex:
         return solve_complex(rows, options, solve_quietly)
     with serial_blas():
+        if (iterated := solve_large(rows, options)) is not None:
+            return iterated
         if options.automatic:
             return solve_automatic(rows, options)
         if options.loss_kind in (Loss.HUBER, Loss.ABSOLUTE):

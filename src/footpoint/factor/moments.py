@@ -47,15 +47,17 @@ class Moments:
         """Each column's product with the ones."""
         return Doubled.join([self.gram[: self.n, self.n], self.gram[self.n, self.n :]])
 
+    def offsets(self) -> Doubled:
+        """Each column's weighted mean less its shift, in multiples of the scaled column of ones."""
+        sums = self.sums()
+        return sums / sums[self.n]
+
     def means(self, extended: bool = False) -> Doubled:
-        """Each column's weighted mean, in multiples of the scaled column of ones."""
-        sums = Doubled.of(self.sums(), extended)
-        return sums / sums[self.n] + np.ldexp(self.shift, self.exponents[self.n] - self.exponents)
+        return Doubled.of(self.offsets(), extended) + np.ldexp(self.shift, self.exponents[self.n] - self.exponents)
 
     def centred(self) -> tuple[Doubled, Doubled]:
         """`gram` and `squares` about the means."""
-        sums = self.sums()
-        offsets = sums / sums[self.n]
+        sums, offsets = self.sums(), self.offsets()
         gram = self.gram - sums[: len(self.gram.high), None] * offsets
         return gram, self.squares - sums[self.targets] * offsets[self.targets]
 

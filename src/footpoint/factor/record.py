@@ -78,9 +78,9 @@ class Factor:
 
     @cached_property
     def singular_values(self) -> Floats:
-        """min(count, n) of them, with zeros past the rank."""
+        """min(count, n) of them, with zeros past the rank; NaN after an iterative solve."""
         values = np.zeros(min(self.count, len(self.norms)))
-        values[: self.rank] = singular_values(self.R)[: self.rank]
+        values[: self.rank] = singular_values(self.R)[: self.rank] if len(self.R) else np.nan
         return values
 
     @cached_property

@@ -3,8 +3,6 @@
 from contextlib import suppress
 from typing import TypeAlias
 
-import numpy as np
-
 from footpoint.factor.tall import Tall
 from footpoint.factor.tolerances import RANK_TOLERANCE
 from footpoint.factor.wide import UnitsTooUnequal, Wide
@@ -16,11 +14,11 @@ Reduction: TypeAlias = Tall | Wide
 
 def reduce(rows: Rows, centre: bool, covariance: bool = False, tolerance: float = RANK_TOLERANCE) -> Reduction:
     """Read the rows. `covariance` asks for what `root` needs; `tolerance` is that of the rank."""
-    if rows.access is Access.MEMORY and rows.count is not None:
-        if rows.count < rows.n:
+    if rows.count is not None and rows.access is not Access.ONCE:
+        if rows.count < rows.n:  # the rows take less memory than their moments would
             whole = rows.load()
-            if len(whole) > centre and (whole.weights is None or np.count_nonzero(whole.weights) > centre):
+            if len(whole.weighted_rows()) > centre:
                 with suppress(UnitsTooUnequal):
                     return Wide(whole, centre, tolerance)
-        covariance = covariance and rows.k <= rows.count  # otherwise B is smaller than its covariance
+        covariance = covariance and rows.k <= rows.count  # likewise
     return Tall.from_rows(rows, centre, covariance, tolerance)

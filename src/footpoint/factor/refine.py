@@ -5,7 +5,6 @@ Each pass shrinks the error by the factor's own relative error. It ends at the e
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -49,7 +48,7 @@ def refine(equations: NormalEquations, rows: Rows, extended: bool) -> Iterate:
     iterate, last = equations.first, np.inf
     iterate = replace(iterate, X=Doubled.of(iterate.X, extended), intercept=Doubled.of(iterate.intercept, extended))
     for _ in range(MOST_PASSES):
-        iterate, step = _corrected(equations, iterate, rows.reduce(partial(_gradient, _Pass.of(equations, iterate))))
+        iterate, step = _corrected(equations, iterate, rows.reduce(_Pass.of(equations, iterate)))
         if not extended or equations.accurate(iterate) or step <= ROUNDOFF or step > last / 2:
             break
         last = step
@@ -64,19 +63,31 @@ class _Pass:
     targets: Integers | slice
     exponents: Integers
     exponent_ones: int
+    origin: tuple[Floats, Floats] | None
 
     @staticmethod
     def of(equations: NormalEquations, iterate: Iterate) -> "_Pass":
-        X = Doubled.join([iterate.X, iterate.intercept[None]])
         exponents = np.concatenate([equations.exponents_A, equations.exponents_B]) - equations.exponent_ones
-        return _Pass(X, equations.targets, exponents, equations.exponent_ones)
+        intercept, origin, moments = iterate.intercept, None, equations.moments
+        if equations.centre and not iterate.X.extended:  # float64 would lose the residual of data far from zero
+            offsets = moments.offsets()
+            intercept = offsets[moments.targets][equations.targets] - (offsets[: moments.n, None] * iterate.X).sum()
+            shift = np.ldexp(moments.shift, equations.exponent_ones - moments.exponents)
+            origin = shift[: moments.n], shift[moments.targets][equations.targets]
+        X = Doubled.join([iterate.X, intercept[None]])
+        return _Pass(X, equations.targets, exponents, equations.exponent_ones, origin)
+
+    def __call__(self, block: Block) -> Gradient:
+        block = replace(block, B=block.B[:, self.targets])
+        if self.exponent_ones or self.exponents.any():
+            block = rescale(block, self.exponents, self.exponent_ones)
+        if self.origin is not None:
+            block = replace(block, A=block.A - self.origin[0], B=block.B - self.origin[1])
+        return gradient_of(block, self.X)
 
 
-def _gradient(at: _Pass, block: Block) -> Gradient:
-    block = replace(block, B=block.B[:, at.targets])
-    if at.exponent_ones or at.exponents.any():
-        block = rescale(block, at.exponents, at.exponent_ones)
-    r, products = residual_and_gradient(block.A, block.B, block.weights, at.X)
+def gradient_of(block: Block, X: Doubled) -> Gradient:
+    r, products = residual_and_gradient(block.A, block.B, block.weights, X)
     return Gradient(products, np.einsum("ij,ij->j", r, r if block.weights is None else r * block.weights[:, None]))
 
 
@@ -85,25 +96,27 @@ def _corrected(equations: NormalEquations, old: Iterate, gradient: Gradient) -> 
     products, total = gradient.products[:-1], gradient.products[-1]
     objective, intercept = gradient.squares, old.intercept
     if equations.centre:
-        means = equations.moments.means(total.extended)[: len(products.high), None]
-        products, level = products - means * total, total / equations.weight
-        objective = objective - level.high * total.high
+        means = equations.moments.means(extended=True) if total.extended else equations.moments.offsets()
+        means, level = means[: len(products.high), None], total / equations.weight
+        products, objective = products - means * total, objective - (level * total).high
     if equations.ridge:
         products = products - old.X * equations.penalty[:, None]
         objective = objective + equations.penalty @ old.X.high**2
     gain = equations.cholesky.forward(products)
     step = equations.cholesky.backward(gain)
-    X = old.X + step
+    X, objective = old.X + step, np.maximum(objective - column_norms(gain.high) ** 2, 0.0)
     if equations.centre:
-        intercept = intercept + level - (means * step).sum()
-    objective = np.maximum(objective - column_norms(gain.high) ** 2, 0.0)
+        intercept = intercept + level - (means * step).sum() if X.extended else equations.mean_B - equations.at_mean(X)
 
-    size, condition = equations.size(X.high), equations.cholesky.condition
+    size = equations.size(X.high)
     moved = ratio(column_norms(equations.lengths[:, None] * step.high), size)
-    # The gradient is taken about the origin, so an offset adds to its rounding error.
-    offset = ratio(equations.norms, equations.lengths)[equations.cholesky.kept].max(initial=1.0)
-    terms = size + (np.abs(intercept.high) * np.sqrt(equations.weight.high))
-    rounding = ROUNDOFF ** (1 + X.extended) * offset * condition
-    floor = rounding * ratio(4 * terms + condition * np.sqrt(objective) / 2, size)
-    error = min(equations.contraction, 1.0) * moved + floor + 2 * ROUNDOFF
+    error = min(equations.contraction, 1.0) * moved + _floor(equations, ratio(np.sqrt(objective), size), X.extended)
     return Iterate(X, intercept, objective, error, 0 * objective, old.refinements + 1), float(moved.max(initial=0))
+
+
+def _floor(equations: NormalEquations, residual: Floats, extended: bool) -> Floats:
+    """The error that the gradient's own rounding leaves, for these relative residual norms."""
+    rounding, condition = ROUNDOFF, equations.cholesky.condition
+    if extended:  # its sums are about zero, so an offset adds to their error
+        rounding *= ROUNDOFF * ratio(equations.norms, equations.lengths)[equations.cholesky.kept].max(initial=1.0)
+    return rounding * condition * (4 + condition * residual / 2) + 2 * ROUNDOFF

@@ -95,6 +95,11 @@ class Tall:
         return Route(precision, self.reason, self.iterate.refinements)
 
     @property
+    def condition(self) -> float:
+        """Of the independent columns, scaled to unit length."""
+        return self.equations.cholesky.condition
+
+    @property
     def noise(self) -> float:
         """The relative error that the factor has beyond its rounding to float64."""
         return self.equations.contraction

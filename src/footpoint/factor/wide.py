@@ -38,6 +38,9 @@ class UnitsTooUnequal(Exception):
 class Wide:
     """A problem reduced to ÃÃᵀ. It answers the same questions as `Tall`."""
 
+    condition = np.inf
+    """Of the scaled columns, which are dependent."""
+
     def __init__(self, whole: Block, centre: bool, tolerance: float = RANK_TOLERANCE) -> None:
         self.block = block = whole.weighted_rows()
         if block is not whole or not np.isfinite(block.B).all():

@@ -12,8 +12,8 @@ from numbers import Integral
 
 import numpy as np
 
-from footpoint.arrays import ROUNDOFF, Floats, column_norms, ratio
-from footpoint.factor.record import Estimate, Factor, svd
+from footpoint.arrays import ROUNDOFF, Floats, ratio
+from footpoint.factor.record import GRADED, Estimate, svd
 from footpoint.factor.reduction import Reduction
 from footpoint.methods.exact import exact
 
@@ -44,7 +44,9 @@ def reduced(problem: Reduction, ridges: Floats, wanted: float) -> tuple[Estimate
     factor = problem.over_columns
     U, values, Vt = factor.svd
     X = Vt[:count].T @ (gains(values[:count], ridges) * (U[:, :count].T @ factor.C))
-    error = _subspace_error(problem, values, count) * _sensitivity(factor, values[:count])
+    # Rounding the factor costs σ₁/σₚ, unless that ratio is a matter of units, to which Jacobi's SVD is immune.
+    sensitivity = min(values[0] / values[max(count - 1, 0)], max(problem.condition, 1 / GRADED))
+    error = _subspace_error(problem.noise + 8 * ROUNDOFF * sensitivity, values, count)
     return Estimate.of(factor, X, error, problem.route.then(f"{count} components of A")), count
 
 
@@ -62,7 +64,7 @@ def reduce_targets(problem: Reduction, estimate: Estimate, wanted: float) -> tup
     if count == len(values):
         return estimate, count
     X = (estimate.X @ Wt[:count].T) @ Wt[:count]
-    error = estimate.error + _subspace_error(problem, values, count)
+    error = estimate.error + _subspace_error(problem.noise, values, count)
     return Estimate.of(problem.over_columns, X, error, estimate.route.then(f"{count} components of B")), count
 
 
@@ -72,14 +74,7 @@ def clipped(problem: Reduction, estimate: Estimate) -> Estimate:
     return Estimate.of(problem.over_columns, X, estimate.error, estimate.route.then("clipped at zero"))
 
 
-def _subspace_error(problem: Reduction, values: Floats, count: int) -> float:
-    """How far rounding turns the leading subspace: the factor's error over the relative gap at the cut."""
-    if count == 0:
-        return 0.0
-    gap = 1 - values[count] / values[count - 1]
-    return float(min((problem.noise + 8 * ROUNDOFF) / max(gap, ROUNDOFF), 1.0))
-
-
-def _sensitivity(factor: Factor, values: Floats) -> float:
-    """The condition number of the components that are kept."""
-    return float(ratio(column_norms(factor.R).max(initial=0.0), values[-1]).clip(1.0)) if len(values) else 1.0
+def _subspace_error(noise: float, values: Floats, count: int) -> float:
+    """How far a relative error in the factor turns the leading subspace: by itself over the gap at the cut."""
+    gap = 1 - values[count] / values[count - 1] if count else 1.0
+    return float(min((noise + 8 * ROUNDOFF) / max(gap, ROUNDOFF), 1.0))

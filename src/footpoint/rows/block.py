@@ -96,7 +96,7 @@ class Block:
 
 def non_finite(name: str, cell: Sequence[Any], value: Any) -> InputError:
     """The error for a cell that is NaN or infinite."""
-    remedy = 'fill it in, or drop it with missing="drop"' if np.isnan(value) else "correct or remove that row"
+    remedy = 'fill in each NaN, or drop it with missing="drop"' if np.isnan(value) else "correct or remove that row"
     return InputError(f"{name}[{', '.join(map(str, cell))}] is {value}, and every value must be finite: {remedy}")
 
 

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
@@ -20,13 +20,22 @@ from footpoint.selection.curves import Fold
 from footpoint.selection.splits import Folds, Lottery
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GivenFolds(Folds):
+    """Folds that the caller has drawn, and that are used as they are."""
+
+    of_row: Integers
+
+
 def fold_labels(rows: Rows, folds: Folds) -> Callable[[Block], Integers]:
     """A function from a block to each row's fold."""
+    if isinstance(folds, GivenFolds):
+        return lambda block: folds.of_row[block.row_numbers]
     lottery, count = Lottery(rows), folds.count
     if lottery.units is not None and lottery.units < count:
         raise InputError(
             f"there are too few rows for {count} folds: {lottery.units}, counting copies of a row and the rows of a "
-            'group as one. Use fewer folds, or give a number in place of "auto"'
+            'group as one, and those of weight zero as none. Use fewer folds, or give a number in place of "auto"'
         )
     places = lottery.draw(folds.seed, count)
     return lambda block: (places(block) * count).astype(np.intp)

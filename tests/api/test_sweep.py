@@ -1,0 +1,56 @@
+import json
+
+import numpy as np
+import pytest
+
+import footpoint as fp
+from footpoint.api.holdout import score
+from footpoint.api.options import Options
+from footpoint.rows.inputs import as_rows
+from footpoint.selection.splits import Holdout
+
+RNG = np.random.default_rng(0)
+A = RNG.normal(1, 1, (120, 6)) * [9, 5, 3, 2, 1, 0.5]
+B = A @ RNG.normal(size=(6, 4)) + RNG.normal(size=(120, 4))
+
+
+@pytest.mark.parametrize(
+    ("over", "options"),
+    [
+        ("components", {"intercept": True}),
+        ("components", {"ridge": "auto"}),
+        ("target_components", {"components": 3, "clip": True}),
+        ("ridge", {"target_components": 2}),
+        ("ridge", {"bounds": (0, None)}),
+    ],
+)
+def test_each_point_is_a_holdout_score(over, options):
+    result = fp.sweep(A, B, over=over, repeats=2, **options)
+    at = len(result.values) // 2
+    scores = score(as_rows(A, B)[0], Options(**options, **{over: result.values[at].item()}), Holdout(repeats=2))
+    assert result.train_errors[:, at] == pytest.approx(scores.train)
+    assert result.test_errors[:, at] == pytest.approx(scores.test)
+
+
+def test_the_training_error_splits_into_floor_and_truncation():
+    result = fp.sweep(A, B, repeats=1, timings=True)
+    assert result.values.tolist() == [1, 2, 3, 4, 5, 6]
+    assert np.hypot(result.floor, result.truncation) == pytest.approx(result.train_error)
+    assert result.train_error[-1] == pytest.approx(result.floor[0])
+    squares = np.linalg.svd(A)[1] ** 2
+    assert result.shares == pytest.approx(squares.cumsum() / squares.sum())
+    assert len(json.loads(json.dumps(result.to_dict()))["seconds"]) == 6
+
+
+def test_more_rows_lower_the_test_error():
+    result = fp.sweep(A, B, over="rows", values=[7, 96])
+    assert result.test_error[0] > 1.5 * result.test_error[1]
+    assert result.test_error[1] == pytest.approx(fp.sweep(A, B, values=[6]).test_error[0])
+
+
+@pytest.mark.parametrize(
+    "options", [{"over": "depth"}, {"components": 2}, {"values": [0]}, {"holdout": 1.0}, {"split": "fair"}]
+)
+def test_bad_requests(options):
+    with pytest.raises(fp.InputError):
+        fp.sweep(A, B, **options)
