@@ -32,7 +32,7 @@ WELL_CONDITIONED = 100.0
 """Up to this condition number, offsets included, scaling the columns is change of coordinates enough."""
 
 BAND = 5.0
-"""The band's rows, over √(mn). The fit on a quarter is off by about 2√(n/m) deviations, and this spans three times that."""
+"""The band's rows, over √(mn). It spans three times the 2√(n/m) deviations by which a quarter's fit is off."""
 
 MOST_ROUNDS = 30
 """One is usual. A round gains twelve digits or more on a start that gross outliers have spoilt."""

@@ -135,11 +135,8 @@ class _Target:
     def step(self, curvature: Curvature, point: Point, pull: Doubled) -> tuple[Doubled, float]:
         """The step for the rows' pull with the penalty and the bounds, and its length, in the units of x and B."""
         x, c = point.x, point.threshold
-        room = None
-        if self.limits is not None:
-            with np.errstate(over="ignore"):
-                lower, upper = ((limit - x.high[:-1] - x.parts[1:, :-1].sum(axis=0)) / c for limit in self.limits)
-            room = lower, upper
+        with np.errstate(over="ignore"):
+            room = self.limits and (_room(x, self.limits[0]) / c, _room(x, self.limits[1]) / c)
         if self.ridge:
             pull = pull - x * self.penalties / c
         step, length = curvature.step(pull, room)
@@ -147,12 +144,11 @@ class _Target:
 
     def moved(self, x: Doubled, step: Doubled) -> Doubled:
         """x + step, exactly on each bound that it has come to."""
-        parts = (x + step).parts[: len(x.parts)].copy()
-        if self.limits is not None:
-            (lower, upper), new, blur = self.limits, parts[0, :-1], 8 * ROUNDOFF * np.abs(step.high[:-1])
-            for limit, met in ((lower, new <= lower + blur), (upper, new >= upper - blur)):
-                new[met], parts[1:, :-1][:, met] = limit[met], 0.0
-        return Doubled(parts)
+        x = Doubled((x + step).parts[: len(x.parts)].copy())
+        for limit, outward in zip(self.limits or (), (-1, 1), strict=False):
+            met = outward * _room(x, limit) <= 8 * ROUNDOFF * np.abs(step.high[:-1])
+            x.parts[0, :-1][met], x.parts[1:, :-1][:, met] = limit[met], 0.0
+        return x
 
     def sizes(self, x: Doubled) -> tuple[float, float]:
         """Of the fitted values, and of the rounding error that float64 passes would leave in the residuals."""
@@ -165,7 +161,7 @@ class _Target:
         """The remaining step, in the measure of the accuracy promise."""
         lengths = column_norms(self.problem.factor.R)[:, None]
         size = max(column_norms(lengths * point.x.high[:-1])[0], self.problem.factor.spread()[point.target])
-        return float(ratio(2 * column_norms(lengths * step.high[:-1])[0], size)) + 2 * ROUNDOFF
+        return float(ratio(2 * column_norms(lengths * step.high[:-1])[0], size)) + 4 * ZERO_SCALE
 
     @property
     def ridge(self) -> float:
@@ -181,6 +177,11 @@ class _Target:
         equations = self.least_squares.equations
         offset = ratio(equations.norms, equations.lengths)[equations.cholesky.kept].max(initial=1.0)
         return float(offset * equations.cholesky.condition)
+
+
+def _room(x: Doubled, limit: Floats) -> Floats:
+    """limit − x, for a limit that may be infinite."""
+    return np.asarray(limit - x.high[:-1] - x.parts[1:, :-1].sum(axis=0))
 
 
 class _Newton:
@@ -207,7 +208,7 @@ class _Newton:
             step, length = target.step(curvature, point, survey.pull)
             self.median, doubt = survey.sizes.median()
             gap = (target.threshold or max(MEDIANS * self.median, floor)) - c
-            if abs(gap) <= slack and (doubt <= slack or self.median <= floor):
+            if abs(gap) <= slack and doubt <= max(min(slack, TOLERANCE * self.median), floor):
                 misfit = target.step(target.least_squares, point, survey.pull)[1]
                 if misfit <= slack:
                     scale = self.median / GAUSSIAN_MEDIAN * (MEDIANS * self.median > floor)
@@ -217,7 +218,7 @@ class _Newton:
             if before is not None and not self.careful and length > max(FAILED * taken, slack):
                 self.careful, self.point = True, replace(point, x=before)
                 continue
-            if abs(gap) > slack / 2 and length <= FOLLOWED * abs(gap):
+            if abs(gap) > slack / 2 and length <= FOLLOWED * min(abs(gap), c):
                 new = max(self.search.next(c, gap), target.threshold or floor)
                 step, length = target.step(curvature, point, survey.pull + survey.push * (new / c - 1))
                 self.point = replace(point, threshold=new)

@@ -27,6 +27,12 @@ LEAST_BARRIER = 1e-18
 MOST_STEPS = 200
 """Twenty are usual."""
 
+DIVERGED, STALLED, PATIENCE = 100.0, 0.1, 20
+"""A start is given up if μ rises to the first, or is still over the second after that many steps."""
+
+FIRST_GROWTH, MOST_GROWTH = 30.0, 1e6
+"""The first start is at the median residual, which outliers do not inflate. Each next one is this much larger."""
+
 STEP_SHARE = 0.9995
 """Of the way to the boundary."""
 
@@ -51,21 +57,32 @@ def interior_point(Z: Matrix, b: Floats, weights: Floats, noise: float) -> tuple
         return answer
     if tied.all():
         return x, y
-    scale = float(np.median(np.abs(b[~tied])))
-    with np.errstate(over="ignore"):
-        b = np.clip(b / scale, -FAR, FAR)
-    state, shares = _State.centred(b), weights / (2 * weights.sum())
-    for _ in range(MOST_STEPS):
+    scale, growth = float(np.median(np.abs(b[~tied]))), FIRST_GROWTH
+    while True:
+        with np.errstate(over="ignore"):
+            answer = _follow_path(Z, np.clip(b / scale, -FAR, FAR), weights, noise / scale)
+        if answer is not None:
+            return answer[0] * scale, answer[1]
+        scale, growth = scale * growth, min(growth**2, MOST_GROWTH)
+        if not scale < np.inf:
+            return x, y
+
+
+def _follow_path(Z: Matrix, b: Floats, weights: Floats, noise: float) -> tuple[Floats, Floats] | None:
+    """x and y from a start at μ = 1, or None if that is too small for the distance that x has to go."""
+    x, state, shares = np.zeros(Z.shape[1]), _State.centred(b), weights / (2 * weights.sum())
+    for steps in range(MOST_STEPS):
         step, state = _advance(Z, weights, shares, state)
         x, barrier = x + step, state.barrier(shares)
+        if not barrier < DIVERGED or (steps == PATIENCE and barrier > STALLED):
+            return None
         if barrier < NEAR:
             zero = np.maximum(*state.parts) < np.minimum(*state.slacks)
-            answer = _onto_face(Z, b, weights, x, state.y, zero, noise / scale)
-            if answer is not None:
-                return answer[0] * scale, answer[1]
-        if not barrier > LEAST_BARRIER:
+            if (answer := _onto_face(Z, b, weights, x, state.y, zero, noise)) is not None:
+                return answer
+        if barrier < LEAST_BARRIER:
             break
-    return x * scale, state.y
+    return x, state.y
 
 
 def _onto_face(

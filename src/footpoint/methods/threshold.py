@@ -1,6 +1,6 @@
 """Huber's threshold, and the search for the one that agrees with the residuals of its own fit."""
 
-from math import copysign, inf, sqrt
+from math import copysign, inf, log1p, sqrt
 
 TUNING = 1.345
 """The threshold in robust scales. On Gaussian noise it keeps 95% of least squares' efficiency."""
@@ -14,8 +14,8 @@ MEDIANS = TUNING / GAUSSIAN_MEDIAN
 FIRST_FALL, STEEPEST_FALL = 1 / 8, 1e-8
 """The limits on the ratio of one threshold to the last. A fit is hard to find from far outside its threshold."""
 
-STEEPEST_GAP = 64.0
-"""A bracket across which the gap changes faster than this was set by a fit that had not converged."""
+DOUBTS = 3
+"""Fits are not converged when they set the bracket, so an end that is contradicted this often is tried again."""
 
 
 class Search:
@@ -24,23 +24,33 @@ class Search:
     def __init__(self) -> None:
         self.low, self.high = 0.0, inf
         self.last: tuple[float, float] | None = None
-        self.fall = FIRST_FALL
+        self.fall, self.doubts = FIRST_FALL, 0
 
     def slow_down(self) -> None:
         """The fit did not follow the last change at once."""
         self.fall = FIRST_FALL
 
     def next(self, threshold: float, gap: float) -> float:
-        change = gap
-        if self.last is not None and self.last[0] != threshold:
-            moved = threshold - self.last[0]
-            slope = (gap - self.last[1]) / moved
-            change = -gap / slope if slope < 0 else copysign(max(abs(gap), 2 * abs(moved)), gap)
-        self.last = threshold, gap
-        self.low, self.high = (threshold, self.high) if gap > 0 else (self.low, threshold)
-        if STEEPEST_GAP * (self.high - self.low) < abs(gap):
-            self.low, self.high, change = 0.0, inf, gap
+        if gap > 0:
+            self.low, self.high = threshold, self.high if self.high > threshold else inf
+        else:
+            self.low, self.high = self.low if self.low < threshold else 0.0, threshold
+        # A penalty can crush the fit under some threshold, and so make the gap far too steep to interpolate.
+        gap = threshold * log1p(gap / threshold) if gap > 0 else gap
         least = threshold * self.fall
-        proposal = min(max(threshold + change, least), 4 * threshold + gap)
+        proposal = min(max(threshold + self._change(threshold, gap), least), 4 * threshold + gap)
         self.fall = max(self.fall**2, STEEPEST_FALL) if proposal == least else FIRST_FALL
-        return proposal if self.low <= proposal <= self.high else sqrt(self.low) * sqrt(self.high)
+        self.last = threshold, gap
+        if self.low <= proposal <= self.high:
+            return proposal
+        self.doubts += 1
+        if self.doubts % DOUBTS == 0:
+            return self.high if gap > 0 else self.low
+        return sqrt(self.low) * sqrt(self.high)
+
+    def _change(self, threshold: float, gap: float) -> float:
+        if self.last is None or self.last[0] == threshold:
+            return gap
+        moved = threshold - self.last[0]
+        slope = (gap - self.last[1]) / moved
+        return -gap / slope if slope < 0 else copysign(max(abs(gap), 2 * abs(moved)), gap)
