@@ -87,7 +87,7 @@ class Lottery:
         random, units = self.random, self._units
         if units is None:
             salt = np.random.default_rng(seed).integers(2**64, dtype=np.uint64)
-            return lambda block: (_mix(_keys(block, random) ^ salt) >> np.uint64(11)) * 2.0**-53
+            return lambda block: (mix(_keys(block, random) ^ salt) >> np.uint64(11)) * 2.0**-53
         order = np.random.default_rng(seed).permutation(len(units.sizes))
         sizes = units.sizes[order]
         if parts is not None and sizes.max(initial=0) * parts > sizes.sum():
@@ -169,12 +169,12 @@ def label_keys(labels: Any) -> Keys | None:
 
 def _keys(block: Block, random: bool) -> Keys:
     if random:
-        return _mix(block.row_numbers.astype(np.uint64) + np.uint64(1))
+        return mix(block.row_numbers.astype(np.uint64) + np.uint64(1))
     return _content(block) if block.groups is None else block.groups
 
 
 def _content(block: Block) -> Keys:
-    return _mix(row_keys(block.A)) ^ row_keys(block.B)
+    return mix(row_keys(block.A)) ^ row_keys(block.B)
 
 
 def _repetitive(rows: Rows, random: bool) -> bool:
@@ -196,7 +196,7 @@ def _linked(rows: Rows) -> Keys:
     return np.asarray(csgraph.connected_components(links, directed=False)[1][group], dtype=np.uint64)
 
 
-def _mix(keys: Keys) -> Keys:
+def mix(keys: Keys) -> Keys:
     """A bijection in which every bit of the result depends on every bit of the key."""
     for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         keys = (keys ^ (keys >> np.uint64(31))) * np.uint64(multiplier)
