@@ -11,7 +11,6 @@ wherever r is not zero. Then Σ w·|r| = bᵀWy, which no other x can beat.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import sqrt
 
 import numpy as np
@@ -34,7 +33,10 @@ WELL_CONDITIONED = 100.0
 BAND = 5.0
 """The band's rows, over √(mn). It spans three times the 2√(n/m) deviations by which a quarter's fit is off."""
 
-MOST_ROUNDS = 30
+CLOSE = 1e-6
+"""After a round that misses by less than this, the next one only polishes its answer."""
+
+MOST_ROUNDS = 40
 """One is usual. A round gains twelve digits or more on a start that gross outliers have spoilt."""
 
 
@@ -66,19 +68,39 @@ class _Design:
     scales: Floats
     ones: bool
     weights: Floats
-    """Their mean is one."""
+    """Their mean is about one."""
+    leverage: Floats
+    """Each row's length, over the usual one: how far an error in the fit moves its residual."""
 
     @property
     def width(self) -> int:
         return len(self.columns) + self.ones
 
-    def part(self, rows: Integers) -> "_Design":
-        return replace(self, A=self.A[rows], weights=self.weights[rows])
+    @staticmethod
+    def of(A: Matrix, columns: Integers, scales: Floats, ones: bool, weights: Floats) -> "_Design":
+        factors = np.zeros(A.shape[1])
+        factors[columns] = scales
+
+        def squares(block: Block) -> Floats:
+            if block.sparse:
+                return np.asarray(block.A.multiply(factors).power(2).sum(axis=1))
+            return np.einsum("ij,ij,j->i", block.A, block.A, factors**2)  # type: ignore[no-any-return]
+
+        lengths = np.sqrt((_as_rows(A).collect(squares) + ones) / max(len(columns) + ones, 1))
+        return _Design(A, columns, scales, ones, weights, np.maximum(lengths, ROUNDOFF))
+
+    def sample(self) -> tuple["_Design", Integers]:
+        """A quarter of the rows or fewer, drawn by their influence on the fit and weighted to stand for all."""
+        influence = self.weights * self.leverage
+        chances = np.minimum(influence / (4 * influence.mean()), 1.0)
+        rows = np.flatnonzero(np.random.default_rng(len(chances)).random(len(chances)) < chances)
+        weights = self.weights[rows] / chances[rows]
+        return replace(self, A=self.A[rows], weights=weights / weights.mean(), leverage=self.leverage[rows]), rows
 
     def times(self, z: Floats) -> Floats:
         x = np.zeros(self.A.shape[1])
         x[self.columns] = z[: len(self.columns)] * self.scales
-        return self._rows.collect(lambda block: block.A @ x + (z[-1] if self.ones else 0.0))
+        return _as_rows(self.A).collect(lambda block: block.A @ x + (z[-1] if self.ones else 0.0))
 
     def sums(self, V: Floats) -> Floats:
         """V·W·Z, for V of shape (count, m)."""
@@ -100,9 +122,9 @@ class _Design:
         Z[len(part) :] = extra
         return Z
 
-    @cached_property
-    def _rows(self) -> ArrayRows:
-        return ArrayRows(Block(self.A, np.empty((self.A.shape[0], 0))))
+
+def _as_rows(A: Matrix) -> ArrayRows:
+    return ArrayRows(Block(A, np.empty((A.shape[0], 0))))
 
 
 def _coordinates(problem: Tall, block: Block) -> tuple[_Design, Doubled]:
@@ -120,11 +142,11 @@ def _coordinates(problem: Tall, block: Block) -> tuple[_Design, Doubled]:
     if too_large or offset * equations.cholesky.condition <= WELL_CONDITIONED:
         scales = root_weight / factor.norms[kept]
         basis[kept, np.arange(factor.rank)] = scales
-        return _Design(block.A, kept, scales, ones, weights), Doubled.of(basis)
+        return _Design.of(block.A, kept, scales, ones, weights), Doubled.of(basis)
     basis[:n, : factor.rank] = factor.inverse * root_weight
     basis[-1, : factor.rank] = -factor.mean_A @ basis[:n, : factor.rank]
     Z = _residuals(replace(block, B=np.broadcast_to(0.0, (m, basis.shape[1]))), -Doubled.of(basis, True))
-    return _Design(Z, np.arange(Z.shape[1]), np.ones(Z.shape[1]), False, weights), Doubled.of(basis)
+    return _Design.of(Z, np.arange(Z.shape[1]), np.ones(Z.shape[1]), False, weights), Doubled.of(basis)
 
 
 def _residuals(block: Block, X: Doubled) -> Floats:
@@ -145,13 +167,15 @@ def _certified(
         level = design.weights @ fitted / m if basis.high[-1].any() else 0.0
         return max(design.weights @ np.abs(fitted - level) / m, ROUNDOFF * abs(level), min(least, np.ptp(b) or least))
 
+    violation = np.inf
     for _ in range(MOST_ROUNDS):
-        z, y = _solve(design, r, NOISE * size()) if design.width else (np.zeros(0), np.sign(r))
+        close = violation < CLOSE
+        z, y = _solve(design, r, NOISE * size(), close) if design.width else (np.zeros(0), np.sign(r))
         x = x + (basis.T * Doubled.of(z[:, None], True)).sum()[:, None]
         r = _residuals(block, x)[:, 0]
-        slackness = float((np.abs(r) - y * r).max()) / size()
+        slackness = float(((np.abs(r) - y * r) / np.maximum(design.leverage, 1.0)).max()) / size()
         violation = max(slackness, float(np.abs(design.sums(y[None])).max(initial=0.0)) / m)
-        if violation <= TOLERANCE:
+        if violation <= (TOLERANCE if close else NOISE):
             norm = column_norms(r if block.weights is None else r * np.sqrt(block.weights))
             return x.high[:, 0], float(norm), violation
     raise ConvergenceError(
@@ -160,19 +184,21 @@ def _certified(
     )
 
 
-def _solve(design: _Design, b: Floats, noise: float) -> tuple[Floats, Floats]:
-    """The primal and the dual solution."""
+def _solve(design: _Design, b: Floats, noise: float, close: bool = False) -> tuple[Floats, Floats]:
+    """The primal and the dual solution. `close` says that zero is a better guess than a sample would give."""
     m, width = len(b), design.width
     count = int(BAND * sqrt(m * width))
     if 2 * count > m:
         Z = design.matrix(np.ones(m, dtype=bool), np.empty((0, width)))
         return interior_point(Z, b, design.weights, noise)
-    quarter = np.arange(0, m - 3, 4) + np.random.default_rng(0).integers(4, size=m // 4)
-    z = _solve(design.part(quarter), b[quarter], noise)[0]
+    z = np.zeros(width)
+    if not close:
+        sample, rows = design.sample()
+        z = _solve(sample, b[rows], noise)[0]
     r = b - design.times(z)
     noise = max(noise, NOISE * float(np.abs(z).sum()))
-    sizes = np.abs(r)
-    band = sizes <= max(np.partition(sizes, count)[count], noise)
+    sizes = np.where(np.abs(r) > noise, np.abs(r) / design.leverage, 0.0)
+    band = sizes <= np.partition(sizes, count)[count]
     while True:
         step, y = _solve_band(design, r, band, noise)
         after = r - design.times(step)
