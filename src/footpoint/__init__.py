@@ -16,6 +16,8 @@ from footpoint.solution import Solution
 if TYPE_CHECKING:
     from footpoint.diagnostics import Diagnosis, Inference, diagnose
     from footpoint.model import Model, fit, load
+    from footpoint.model.compare import compare
+    from footpoint.report.curves import plot_sweep
 
 __version__ = "0.1.0"
 
@@ -32,10 +34,12 @@ __all__ = [
     "Solution",
     "Summary",
     "Sweep",
+    "compare",
     "diagnose",
     "fit",
     "load",
     "lstsq",
+    "plot_sweep",
     "solve",
     "summarize",
     "sweep",
@@ -49,6 +53,8 @@ _ON_FIRST_USE = {
     "Model": "footpoint.model",
     "fit": "footpoint.model",
     "load": "footpoint.model",
+    "compare": "footpoint.model.compare",
+    "plot_sweep": "footpoint.report.curves",
 }
 
 

@@ -3,7 +3,7 @@
 import typer
 
 from footpoint import __version__
-from footpoint.cli import fit, predict, solve
+from footpoint.cli import compare, fit, predict, solve, sweep
 from footpoint.cli.groups import expanded
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -11,6 +11,8 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 app.command()(expanded(fit.fit))
 app.command()(expanded(predict.predict))
 app.command()(expanded(solve.solve))
+app.command()(expanded(sweep.sweep))
+app.command()(expanded(compare.compare))
 
 
 def _show_version(asked: bool) -> None:

@@ -80,9 +80,9 @@ def _method(
     if nonneg and bounds:
         raise InputError("--nonneg is --bounds 0 inf: give one of the two")
     return Options(
-        ridge=_amount("--ridge", ridge),
-        components=_amount("--components", components),
-        target_components=_amount("--target-components", target_components),
+        ridge=amount("--ridge", ridge),
+        components=amount("--components", components),
+        target_components=amount("--target-components", target_components),
         bounds=(0.0, math.inf) if nonneg else bounds,
         clip=clip,
         loss=loss,
@@ -90,7 +90,7 @@ def _method(
     )
 
 
-def _amount(flag: str, text: str | None) -> Any:
+def amount(flag: str, text: str | None) -> Any:
     """A whole number is a count, and any other a share or a penalty."""
     if text is None or text == "auto":
         return text

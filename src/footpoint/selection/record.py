@@ -35,6 +35,11 @@ class Sweep:
         return np.asarray(self.test_errors.mean(axis=0))
 
     @property
+    def test_median(self) -> Floats:
+        """Far under the mean where a few splits go badly wrong."""
+        return np.asarray(np.median(self.test_errors, axis=0))
+
+    @property
     def train_spread(self) -> Floats:
         """The standard deviation over the splits."""
         return np.asarray(self.train_errors.std(axis=0, ddof=min(1, len(self.floors) - 1)))
@@ -60,7 +65,7 @@ class Sweep:
     def to_dict(self) -> dict[str, Any]:
         """The means and spreads as plain lists, ready for JSON or a data frame."""
         names = ["values", "train_error", "train_spread", "test_error", "test_spread", "floor", "truncation"]
-        names += ["shares", "target_shares"] + ["seconds"] * (self.seconds is not None)
+        names += ["test_median", "shares", "target_shares"] + ["seconds"] * (self.seconds is not None)
         lists = {name: getattr(self, name).tolist() for name in names}
         return {"over": self.over, "repeats": len(self.floors), "best": self.best, **lists}
 
