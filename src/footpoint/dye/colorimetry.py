@@ -1,0 +1,66 @@
+"""From spectra to what an eye sees: CIELAB for the CIE 1964 10° observer, CIEDE2000 and sRGB."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from footpoint.arrays import Floats
+from footpoint.dye.dyeings import resampling
+from footpoint.errors import InputError, require
+
+DAYLIGHT, TUNGSTEN = "D65", "A"
+
+VISIBLE = np.arange(360.0, 781.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Light:
+    """An illuminant, for spectra at given wavelengths. Past their ends spectra are taken to stay level."""
+
+    name: str
+    weights: Floats
+    """(k, 3): takes reflectances to X, Y and Z, with Y = 1 for white."""
+
+    @staticmethod
+    def of(name: str, wavelengths: Floats) -> "Light":
+        colour = _colour()
+        known = {key.casefold(): key for key in colour.SDS_ILLUMINANTS}
+        if (key := known.get(name.casefold()) or known.get("fl" + name.casefold().removeprefix("f"))) is None:
+            raise InputError(
+                f"the illuminant {name!r} is unknown: give a CIE name, such as D65, D50, A, F2 (cool white), "
+                "F11 (as TL84) or LED-B3"
+            )
+        source, observer = colour.SDS_ILLUMINANTS[key], colour.MSDS_CMFS["CIE 1964 10 Degree Standard Observer"]
+        power = np.interp(VISIBLE, source.wavelengths, source.values)
+        seen = power[:, None] * observer.values[np.isin(observer.wavelengths, VISIBLE)]
+        return Light(key, resampling(wavelengths, VISIBLE) @ seen / seen[:, 1].sum())
+
+    def lab(self, reflectances: Floats) -> Floats:
+        """(..., 3): L*, a* and b*."""
+        return np.asarray(_colour().XYZ_to_Lab(reflectances @ self.weights, self._white))
+
+    def difference(self, first: Floats, second: Floats) -> Floats:
+        """CIEDE2000 between spectra. About 1 is just visible."""
+        return np.asarray(_colour().difference.delta_E_CIE2000(self.lab(first), self.lab(second)))
+
+    def codes(self, reflectances: Floats) -> list[str]:
+        """The nearest sRGB colour to each row, such as "#1a2b3c"."""
+        channels = _colour().XYZ_to_sRGB(reflectances @ self.weights, self._white)
+        packed = np.rint(255 * np.clip(channels, 0, 1)).astype(int) @ [1 << 16, 1 << 8, 1]
+        return [f"#{code:06x}" for code in packed.tolist()]
+
+    @property
+    def _white(self) -> Floats:
+        white = self.weights.sum(axis=0)
+        return np.asarray(white[:2] / white.sum())
+
+
+@cache
+def _colour() -> Any:
+    """colour-science, without the changes that importing it makes to NumPy's printing and to warnings."""
+    with warnings.catch_warnings(), np.printoptions():
+        warnings.simplefilter("ignore")
+        return require("colour", "dye")
