@@ -3,7 +3,7 @@
 import typer
 
 from footpoint import __version__
-from footpoint.cli import compare, fit, predict, solve, sweep
+from footpoint.cli import compare, dye, fit, playground, predict, solve, sweep
 from footpoint.cli.groups import expanded
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -13,6 +13,8 @@ app.command()(expanded(predict.predict))
 app.command()(expanded(solve.solve))
 app.command()(expanded(sweep.sweep))
 app.command()(expanded(compare.compare))
+app.add_typer(dye.app, name="dye")
+app.command()(playground.playground)
 
 
 def _show_version(asked: bool) -> None:
