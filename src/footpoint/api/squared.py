@@ -7,6 +7,7 @@ import numpy as np
 from footpoint.api.options import Options
 from footpoint.factor.record import Estimate, Factor
 from footpoint.factor.reduction import Reduction
+from footpoint.methods.bounded import bounded
 from footpoint.methods.components import clipped, reduce_targets, reduced
 from footpoint.methods.exact import exact
 from footpoint.solution import Loss, Solution
@@ -18,6 +19,8 @@ def solve_reduced(problem: Reduction, options: Options) -> Solution:
     components = target_components = None
     if options.components is not None:
         estimate, components = reduced(problem, ridges, cast(float, options.components))
+    elif (limits := options.limits(len(problem.factor.norms), len(ridges))) is not None:
+        estimate = bounded(problem, ridges, *limits)
     else:
         estimate = exact(problem, ridges)
     if options.target_components is not None:
