@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
+
 from footpoint.cli.console import note, print_json, progress_bar
 from footpoint.cli.options import Columns, Files, HowToRead, Json, Method, Repeats, Seed, Share, Split, option
 from footpoint.errors import InputError
@@ -33,7 +35,17 @@ def fit(
         raise InputError(f"-o saves a model, which is not CSV: for a table give --coefficients {output}")
     splitting = as_holdout(holdout, repeats, split, seed)
     with progress_bar() as progress:
-        model = fit_table(files, choice, reading, options, splitting, seed, findings, scheduler, progress)
+        model = fit_table(
+            files,
+            choice,
+            reading,
+            options,
+            splitting,
+            findings=findings,
+            scheduler=scheduler,
+            progress=progress,
+            flags=True,
+        )
     if output:
         model.save(output)
     if coefficients:
@@ -56,6 +68,9 @@ def _as_json(model: Model) -> dict[str, Any]:
         "targets": model.targets,
         "coef": solution.X,
         "intercept": solution.intercepts,
+        "stderr": solution.stderr.reshape(solution.X.shape),
+        "intercept_stderr": np.ravel(solution.intercept_stderr),
+        "r_squared": np.ravel(model.inference.r_squared),
         "rank": solution.rank,
         "ridge": solution.ridge,
         "components": solution.components,
@@ -66,5 +81,5 @@ def _as_json(model: Model) -> dict[str, Any]:
         "error_estimate": solution.error_estimate,
         "route": str(solution.route),
         "notes": model.notes,
-        "findings": [],
+        "findings": [finding.as_dict() for finding in model.findings],
     }

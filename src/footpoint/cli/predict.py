@@ -9,9 +9,9 @@ from typer import Argument
 
 from footpoint.cli.console import note
 from footpoint.cli.options import Files, HowToRead, option
+from footpoint.diagnostics.findings import counted
 from footpoint.model import load
 from footpoint.model.prediction import first_outside
-from footpoint.report.terminal import counted
 from footpoint.tables.inputs import input_paths
 from footpoint.tables.output import atomic, check_outputs, write_csv
 

@@ -9,7 +9,7 @@ import math
 import types
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import cache
@@ -32,7 +32,7 @@ _FAULTS = (
 
 
 def write(record: Any, stream: IO[bytes]) -> None:
-    """Fields that equal their default are left out, as are those marked `saved=False` in their metadata."""
+    """Optional fields that are None are left out, as are those marked `saved=False` in their metadata."""
     with zipfile.ZipFile(stream, "w") as archive:
 
         def store(array: np.ndarray) -> str:
@@ -45,8 +45,8 @@ def write(record: Any, stream: IO[bytes]) -> None:
         archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document, indent=1, allow_nan=False))
 
 
-def read(kind: type[T], path: PathLike, check: Callable[[T], None]) -> T:
-    """The record in a file. `check` raises a ValueError if its parts do not agree."""
+def read(kind: type[T], path: PathLike, check: Callable[[T], None], command: str = "footpoint fit") -> T:
+    """The record in a file that `command` wrote. `check` raises a ValueError if its parts do not agree."""
     try:
         stream = open(path, "rb")  # noqa: SIM115
     except OSError as error:
@@ -63,7 +63,7 @@ def read(kind: type[T], path: PathLike, check: Callable[[T], None]) -> T:
     except _FAULTS as error:
         raise InputError(
             f"{path} is not a footpoint model, or is truncated or damaged ({str(error)[:200]}): "
-            "give a file written by footpoint fit -o, or fit again"
+            f"give a file written by {command} -o, or fit again"
         ) from None
     raise InputError(
         f"{path} is a model of format version {version!r}, and this footpoint reads version {VERSION}: "
@@ -75,15 +75,19 @@ def _plain(value: Any, store: Callable[[np.ndarray], str]) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     if is_dataclass(value):
-        saved = ((field, getattr(value, field.name)) for field in fields(value) if field.metadata.get("saved", True))
-        return {field.name: _plain(part, store) for field, part in saved if part is not field.default}
+        saved = (field for field in fields(value) if field.metadata.get("saved", True))
+        return {
+            field.name: _plain(part, store)
+            for field in saved
+            if (part := getattr(value, field.name)) is not None or field.default is not None
+        }
     if isinstance(value, np.ndarray):
         return {"array": store(value)}
     if isinstance(value, Enum):
         return value.name.lower()
     if isinstance(value, tuple | list):
         return [_plain(part, store) for part in value]
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {key: _plain(part, store) for key, part in value.items()}
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
@@ -104,7 +108,7 @@ def _typed(kind: Any, value: Any, archive: zipfile.ZipFile) -> Any:
     if origin is tuple:
         kinds = [parts[0]] * len(value) if parts[-1] is Ellipsis else parts
         return tuple(_typed(*pair, archive) for pair in zip(kinds, value, strict=True))
-    if origin is dict:
+    if origin in (dict, Mapping):
         return {key: _typed(parts[1], part, archive) for key, part in value.items()}
     if issubclass(origin, Enum):
         return origin[value.upper()]

@@ -8,6 +8,7 @@ import numpy as np
 from footpoint.api.holdout import Scores, relative_error, score
 from footpoint.api.options import Options
 from footpoint.api.solve import solve_quietly, solve_rows
+from footpoint.diagnostics import Labels, diagnose_rows
 from footpoint.errors import InputError
 from footpoint.model.prediction import Extent
 from footpoint.model.record import Model
@@ -78,7 +79,9 @@ def fit(
         raise TypeError(f"fit() got an unexpected keyword argument {min(unknown)!r}")
     choice = Choice(y, x, formula, intercept, weights, group, categories, normalize_rows, missing)
     splitting = as_holdout(holdout, repeats, split, seed)
-    return fit_table(data, choice, reading, Options(intercept, **options), splitting, seed, findings, scheduler)
+    cv = options.pop("cv", Options.cv)
+    method = Options(intercept, cv=cv if isinstance(cv, Folds) else Folds(cv, seed=seed), **options)
+    return fit_table(data, choice, reading, method, splitting, findings=findings, scheduler=scheduler)
 
 
 def as_holdout(share: float | None, repeats: int, split: str, seed: int) -> Holdout | None:
@@ -95,34 +98,38 @@ def fit_table(
     reading: Reading,
     options: Options,
     holdout: Holdout | None = None,
-    seed: int = 0,
+    *,
     findings: bool = True,
     scheduler: Any = None,
     progress: Progress | None = None,
+    flags: bool = False,
 ) -> Model:
-    """`fit`, with its options already gathered into records."""
+    """`fit`, with its options already gathered into records. With `flags`, remedies speak of the command line."""
     if holdout and holdout.random and choice.group:
         raise InputError("--split random ignores groups: leave out either it or --group")
     if isinstance(options.cv, Folds) and options.cv.groups is not None:
         raise InputError("a table names its groups by column: give group=... in place of Folds(groups=...)")
-    options = replace(options, cv=options.cv if isinstance(options.cv, Folds) else Folds(options.cv, seed=seed))
     with connect(scheduler) as client:
         dataset = read_dataset(data, choice, reading, progress, client)
         solution, options = _solve(dataset, replace(options, intercept=dataset.design.intercept))
         scores = _score(dataset, options, holdout) if holdout else None
-        tally = dataset.tally
-    return Model(
-        dataset.design,
-        replace(solution, vector=len(dataset.targets) == 1),
-        Extent.of(dataset),
-        tally.used,
-        tally.dropped,
-        dict(tally.gaps.most_common()),
-        dataset.notes,
-        holdout,
-        scores,
-        sources=tuple(str(path.absolute()) for path in input_paths(data)),
-    )
+        solution = replace(solution, vector=len(dataset.targets) == 1)
+        diagnosis = diagnose_rows(dataset.rows, solution, Labels(dataset.terms, dataset.targets, dataset.where, flags))
+        return Model(
+            dataset.design,
+            solution,
+            Extent.of(dataset, diagnosis.reach if findings else None),
+            dataset.tally.used,
+            dataset.tally.dropped,
+            dict(dataset.tally.gaps.most_common()),
+            dataset.notes,
+            holdout,
+            scores,
+            diagnosis.findings if findings else (),
+            dataset.layout.weights,
+            diagnosis.survey if findings else None,
+            tuple(str(path.absolute()) for path in input_paths(data)),
+        )
 
 
 def _solve(dataset: Dataset, options: Options) -> tuple[Solution, Options]:

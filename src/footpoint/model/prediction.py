@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from footpoint.arrays import Floats, Mask
-from footpoint.solution import Solution
+from footpoint.arrays import Floats
+from footpoint.diagnostics import Inference
+from footpoint.errors import warn
 from footpoint.tables.batch import Batch, Parser
 from footpoint.tables.batches import stream
-from footpoint.tables.columns import Kind, date_order
+from footpoint.tables.columns import Column, Kind, date_order
 from footpoint.tables.dataset import Dataset
 from footpoint.tables.design import Design
 from footpoint.tables.inputs import Data, open_sources
@@ -28,29 +29,27 @@ class Extent:
     low: Floats
     high: Floats
     """The range of each input that is a number or a date."""
+    reach: float
+    """The greatest Mahalanobis distance of a row of A."""
 
     @staticmethod
-    def of(dataset: Dataset) -> "Extent":
-        count = len(dataset.design.numeric_inputs)
-        return Extent(dataset.tally.low[:count], dataset.tally.high[:count])
+    def of(dataset: Dataset, reach: float | None) -> "Extent":
+        """A reach that was not measured is taken to be the greatest possible: that of a leverage of one."""
+        count, tally = len(dataset.design.numeric_inputs), dataset.tally
+        return Extent(tally.low[:count], tally.high[:count], tally.used**0.5 if reach is None else reach)
 
-    def reasons(self, design: Design, solution: Solution, batch: Batch, A: Floats) -> pl.Series:
+    def reasons(self, design: Design, inference: Inference, batch: Batch, A: Floats) -> pl.Series:
         """For each row, why it is far outside the training data; null if it is not."""
         values = batch.matrix(design.numeric_inputs)
         margin = FAR * (self.high - self.low)
         far = (values < self.low - margin) | (values > self.high + margin)
         rows = np.flatnonzero(far.any(axis=1))
         reasons = pl.repeat(None, len(batch), dtype=pl.String, eager=True)
-        reasons.scatter(np.flatnonzero(self._strange(solution, A)), "its combination of values is unlike any fitted")
+        strange = np.flatnonzero(inference.outside(A, self.reach))
+        reasons.scatter(strange, "its combination of values is unlike any fitted")
         if len(rows):
             reasons.scatter(rows, self._describe(design, values[rows], far[rows].argmax(axis=1)))
         return reasons
-
-    def _strange(self, solution: Solution, A: Floats) -> Mask:
-        factor = solution.factor
-        if not factor.triangular:
-            return np.zeros(len(A), bool)
-        return np.asarray(~factor.estimable(A) & ~np.isnan(A).any(axis=1))
 
     def _describe(self, design: Design, values: Floats, places: np.ndarray) -> list[str]:
         dated = {column.name for column in design.inputs if column.kind is Kind.DATE}
@@ -63,8 +62,10 @@ class Extent:
         return texts
 
 
-def read_inputs(design: Design, data: Data, reading: Reading, keep: Sequence[str] = ()) -> Iterator[Batch]:
-    """The model's columns of a table, by name, and the columns `keep` as labels. No row is dropped."""
+def read_inputs(
+    design: Design, data: Data, reading: Reading, keep: Sequence[str] = (), weights: str | None = None
+) -> Iterator[Batch]:
+    """The model's columns of a table, by name, with the columns `keep` as text. No row is dropped."""
     sources = open_sources(data, [*(column.name for column in design.inputs), *keep], reading)
     sources[0].names.require([column.name for column in design.inputs])
     columns = [
@@ -73,6 +74,10 @@ def read_inputs(design: Design, data: Data, reading: Reading, keep: Sequence[str
         else column
         for column in design.inputs
     ]
+    if weights is not None and not all(source.names.named(weights) for source in sources):
+        warn(UserWarning(f"the rows have no column {weights!r}, so their intervals are those for a weight of 1"))
+    elif weights is not None and weights not in design.numeric_inputs:
+        columns.append(Column(weights, Kind.NUMBER))
     kept = tuple(sources[0].names.select(keep))
     for batch in stream(sources, Parser(tuple(columns), reading, verbatim=kept)):
         yield from design.slices(batch)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ import polars as pl
 
 from footpoint.api.holdout import Scores
 from footpoint.arrays import Floats
+from footpoint.diagnostics import Finding, Inference, Labels
+from footpoint.diagnostics.survey import Survey
 from footpoint.errors import ExtrapolationWarning, InputError, warn
 from footpoint.model import archive
 from footpoint.model.prediction import Extent, first_outside, read_inputs
@@ -25,7 +28,7 @@ from footpoint.tables.reading import Reading
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Model:
-    """What `fit` returns and `load` reads. It holds no rows, and `print` shows it in full."""
+    """What `fit` returns and `load` reads. `print` shows the fit, its coefficients and its findings."""
 
     design: Design
     solution: Solution
@@ -40,6 +43,11 @@ class Model:
     """Choices made in reading the table."""
     holdout: Holdout | None = None
     scores: Scores | None = None
+    findings: tuple[Finding, ...] = ()
+    weights: str | None = None
+    """The column that held the rows' weights."""
+    survey: Survey | None = field(default=None, metadata={"saved": False})
+    """The sample of rows behind the findings. No row is saved."""
     sources: tuple[str, ...] = field(default=(), metadata={"saved": False})
     """The files it was fitted on, which it refuses to write over."""
 
@@ -51,6 +59,11 @@ class Model:
     @property
     def targets(self) -> tuple[str, ...]:
         return self.design.target_names
+
+    @cached_property
+    def inference(self) -> Inference:
+        """Standard errors, t, p, confidence intervals, R² and the like."""
+        return Inference(self.solution, Labels(self.terms, self.targets))
 
     @property
     def train_error(self) -> float:
@@ -103,24 +116,27 @@ class Model:
         self, data: Data, interval: float | None, keep: Patterns, reading: Reading
     ) -> Iterator[tuple[pl.DataFrame, Batch]]:
         """`predict_table` in parts, each with the rows that it came from, for tables larger than memory."""
-        for batch in read_inputs(self.design, data, reading, [keep] if isinstance(keep, str) else keep):
+        if interval is not None and self.inference.caveat:
+            raise InputError(f"this model has no standard errors, and so no intervals: {self.inference.caveat}")
+        keep, weights = [keep] if isinstance(keep, str) else keep, None if interval is None else self.weights
+        for batch in read_inputs(self.design, data, reading, keep, weights):
             A, predicted, reasons = self._predict(batch)
             parts = {"": predicted}
             if interval is not None:
-                parts["_lower"], parts["_upper"] = self._interval(A, interval)
+                parts["_lower"], parts["_upper"] = self._interval(A, interval, batch)
             columns = [
                 pl.Series(target + suffix, values[:, place], nan_to_null=True)
                 for place, target in enumerate(self.targets)
                 for suffix, values in parts.items()
             ]
-            yield _frame([*columns, reasons.alias("outside")], before=list(batch.verbatim)), batch
+            yield joined([*columns, reasons.alias("outside")], before=list(batch.verbatim)), batch
 
     def coefficients(self) -> pl.DataFrame:
         """A row for each term, after "(intercept)" if there is one, and a column for each target."""
         skipped = not self.design.intercept
         values = np.vstack([self.solution.intercepts, self.solution.X])[skipped:]
         names = pl.Series("term", ["(intercept)", *self.terms][skipped:])
-        return _frame([pl.Series(*pair) for pair in zip(self.targets, values.T, strict=True)], before=[names])
+        return joined([pl.Series(*pair) for pair in zip(self.targets, values.T, strict=True)], before=[names])
 
     def export(self, path: PathLike) -> None:
         """Write `coefficients` as CSV, with all their digits. A name such as =1+1 stays text in a spreadsheet."""
@@ -141,10 +157,14 @@ class Model:
         A = self.design.A(batch)
         # BLAS rounds by the layout of its operands, which saving need not keep.
         predicted = A @ np.ascontiguousarray(self.solution.X) + self.solution.intercepts
-        return A, predicted, self.extent.reasons(self.design, self.solution, batch, A)
+        return A, predicted, self.extent.reasons(self.design, self.inference, batch, A)
 
-    def _interval(self, A: Floats, level: float) -> tuple[Floats, Floats]:
-        raise InputError("intervals need the statistics of the fit")
+    def _interval(self, A: Floats, level: float, batch: Batch) -> tuple[Floats, Floats]:
+        weights = batch.column(self.weights) if self.weights and self.weights in batch.places else np.ones(len(A))
+        known = weights > 0  # without a weight, a row's noise could be anything
+        limits = self.inference.intervals(A, level, np.where(known, weights, 1.0)).prediction
+        lower, upper = (np.where(known[:, None], limit.reshape(len(A), len(self.targets)), np.nan) for limit in limits)
+        return lower, upper
 
 
 def load(path: PathLike) -> Model:
@@ -176,11 +196,11 @@ def _check(model: Model) -> None:
         if array.shape != shape:
             raise ValueError(f"an array has the shape {array.shape} where its terms need {shape}")
     design.check()
-    repr(model)
+    model.inference.outside(np.zeros((1, n)), model.extent.reach)
 
 
-def _frame(columns: list[pl.Series], before: list[pl.Series]) -> pl.DataFrame:
-    """A name that is taken gets an underscore. The columns `before` yield theirs first."""
+def joined(columns: list[pl.Series], before: list[pl.Series]) -> pl.DataFrame:
+    """A frame. A name that is taken gets an underscore; the columns `before` yield theirs first."""
     named: dict[str, pl.Series] = {}
     for column in [*columns, *before]:
         name = column.name

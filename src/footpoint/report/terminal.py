@@ -1,11 +1,13 @@
 """A fit as plain text."""
 
+import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from footpoint.diagnostics.findings import Finding, counted
 from footpoint.solution import Loss, Solution
 
 # A `footpoint.Model`, which lies in a layer above this one.
@@ -15,6 +17,9 @@ WIDTH = 100
 MOST_TERMS = 40
 MOST_TARGETS = 6
 """A larger table of coefficients is cut short: it is for a file, not for the eye."""
+
+DETAILED_TARGETS = 3
+"""Up to so many targets each get a table with standard errors and tests."""
 
 
 def printable(text: str) -> str:
@@ -36,16 +41,17 @@ def table(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
     return ["  ".join(["", *(padded(cell, place) for place, cell in enumerate(row))]).rstrip() for row in rows]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def describe_fit(model: Fitted) -> str:
-    """What was fitted, how well, and the coefficients."""
+    """What was fitted, how well, the coefficients and the findings."""
     targets = model.targets
     subject = targets[0] if len(targets) == 1 else f"{len(targets):,} targets ({targets[0]} to {targets[-1]})"
     title = f"Fit of {subject} on {counted(len(model.terms), 'term')}, from {counted(model.rows, 'row')}"
-    parts = [[printable(title)], table(list(_facts(model)), left=2), _coefficients(model)]
+    parts = [
+        [printable(title)],
+        table(list(_facts(model)), left=2),
+        *_coefficients(model),
+        *map(_finding, model.findings),
+    ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
@@ -59,6 +65,9 @@ def _facts(model: Fitted) -> Iterator[tuple[str, str]]:
         yield "Dropped", f"{counted(model.dropped, 'row')} with missing values (missing cells: {cells})"
     yield "Method", ", ".join(_method(model))
     yield "Rank", f"{solution.rank:,} of {len(model.terms):,}"
+    fitted = np.ravel(model.inference.r_squared)
+    if len(fitted := fitted[np.isfinite(fitted)]):
+        yield "R-squared", " to ".join(dict.fromkeys(f"{value:.4f}" for value in (fitted.min(), fitted.max())))
     if model.scores is None:
         yield "Training error", f"{model.train_error:.4g}  (relative: |AX - B| / |B|)"
         return
@@ -81,19 +90,53 @@ def _method(model: Fitted) -> Iterator[str]:
         yield f"ridge {solution.ridge:.4g}" if np.ndim(solution.ridge) == 0 else "a ridge for each target"
 
 
-def _coefficients(model: Fitted) -> list[str]:
-    skipped = not model.design.intercept
-    names = ["(intercept)", *model.terms][skipped:]
-    values = np.vstack([model.solution.intercepts, model.solution.X])[skipped:]
-    n, k = values.shape
-    targets = np.unique(np.linspace(0, k - 1, min(k, MOST_TARGETS)).round().astype(int))
+def _coefficients(model: Fitted) -> list[list[str]]:
+    """One table or several."""
+    solution, inference = model.solution, model.inference
+    n, k = solution.X.shape
     shown = n if n <= MOST_TERMS else MOST_TERMS // 4
-    rows = [["term", *(model.targets[target] for target in targets)]]
-    rows += [[names[term], *(_number(value) for value in values[term, targets])] for term in range(shown)]
-    lines = table(rows)
+    names = ["(intercept)", *model.terms[:shown]]
+
+    def column(title: str, intercept: Any, values: Any, target: int, digits: int = 6) -> list[str]:
+        numbers = [np.ravel(intercept)[target], *np.reshape(values, (n, k))[:shown, target]]
+        return [title, *(_number(number, digits) for number in numbers)]
+
+    def tabulated(columns: list[list[str]]) -> list[str]:
+        header, intercept, *rows = zip(["term", *names], *columns, strict=True)
+        return table([header, *[intercept] * model.design.intercept, *rows])
+
+    targets = np.unique(np.linspace(0, k - 1, min(k, MOST_TARGETS)).round().astype(int))
+    estimates = [column(model.targets[target], solution.intercepts, solution.X, target) for target in targets]
+    if k > DETAILED_TARGETS or inference.caveat:
+        tables = [tabulated(estimates)]
+    else:
+        statistics = {
+            "std. error": (inference.intercept_stderr, inference.stderr),
+            "t": (inference.intercept_t, inference.t),
+            "p": (inference.intercept_p, inference.p),
+        }
+        tables = [
+            tabulated([estimates[target], *(column(title, *pair, target, 3) for title, pair in statistics.items())])
+            for target in range(k)
+        ]
     if shown < n or len(targets) < k:
-        lines.append(f"  ({shown} of {n:,} terms, {len(targets)} of {k:,} targets; --coefficients FILE.csv writes all)")
-    return lines
+        tables[-1].append(
+            f"  ({shown} of {n:,} terms, {len(targets)} of {k:,} targets; --coefficients FILE writes all)"
+        )
+    if k <= DETAILED_TARGETS and inference.caveat:
+        tables[-1] += wrapped(f"No standard errors: {inference.caveat}.", "  ")
+    return tables
+
+
+def _finding(finding: Finding) -> list[str]:
+    heading = f"{finding.severity.value.capitalize()}: {finding.code.value}"
+    return [heading, *wrapped(finding.message, "  "), *wrapped(finding.remedy, "  ")]
+
+
+def wrapped(text: str, indent: str) -> list[str]:
+    return textwrap.wrap(
+        printable(text), WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+    )
 
 
 def _number(value: float, digits: int = 6) -> str:

@@ -14,6 +14,30 @@ from footpoint.tables.columns import Column, Kind, as_text, to_labels, to_values
 from footpoint.tables.reading import Reading
 from footpoint.tables.source import Cells, Piece, Source
 
+MOST_JUMPS = 256
+"""Breaks in a piece's line numbers that are remembered, so that the memory does not grow with the rows."""
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Where the rows of one piece lay."""
+
+    count: int
+    locate: Callable[[int], str]
+    jumps: Integers
+    """The rows that are not on the line after the row before."""
+    lines: Integers
+    """Their lines."""
+
+    @staticmethod
+    def of(lines: Integers, locate: Callable[[int], str]) -> "Stretch":
+        jumps = np.flatnonzero(np.diff(lines, prepend=-2) != 1)[:MOST_JUMPS].copy()
+        return Stretch(len(lines), locate, jumps, lines[jumps])
+
+    def where(self, row: int) -> str | None:
+        jump = int(np.searchsorted(self.jumps, row, side="right")) - 1
+        return None if jump == MOST_JUMPS - 1 else self.locate(int(self.lines[jump] + row - self.jumps[jump]))
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -33,6 +57,16 @@ class Tally:
     low: Floats
     high: Floats
     """The range of each column of values, over the rows used."""
+    stretches: tuple[Stretch, ...]
+
+    def where(self, number: int) -> str:
+        """The place of the row with this number, for the user to find."""
+        row = number
+        for stretch in self.stretches:
+            if row < stretch.count:
+                break
+            row -= stretch.count
+        return stretch.where(row) or f"row {number + 1:,} of those that are not empty"
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -44,6 +78,7 @@ class Tally:
             self.partial or other.partial,
             np.fmin(self.low, other.low),
             np.fmax(self.high, other.high),
+            self.stretches + other.stretches,
         )
 
 
@@ -146,7 +181,7 @@ class Parser:
         rows = len(cells.lines)
         matrix = pl.DataFrame(values).to_numpy(order="fortran") if values else np.empty((rows, 0))
         low, high = matrix.min(axis=0, initial=np.inf), matrix.max(axis=0, initial=-np.inf)
-        tally = Tally(rows, cells.empty, rows, 0, Counter(), False, low, high)
+        tally = Tally(rows, cells.empty, rows, 0, Counter(), False, low, high, (Stretch.of(cells.lines, source.where),))
         verbatim = tuple(as_text(found[str(source.names.place(name))], name).alias(name) for name in self.verbatim)
         return Batch(matrix, self.places, labels, np.arange(rows), cells.lines, source.where, tally, verbatim)
 
@@ -166,6 +201,7 @@ class Parser:
             bool((partial & ~unused).any()),
             np.fmin.reduce(batch.values, axis=0, initial=np.inf),
             np.fmax.reduce(batch.values, axis=0, initial=-np.inf),
+            batch.tally.stretches,
         )
         return replace(batch, tally=tally)
 

@@ -88,6 +88,8 @@ class Dataset:
     layout: Layout
     notes: tuple[str, ...]
     """Choices made in reading, for the user to see."""
+    owners: tuple[str, ...]
+    """What the tables are called."""
 
     @property
     def design(self) -> Design:
@@ -114,6 +116,11 @@ class Dataset:
         if rows.count is not None and rows.count * (rows.n + rows.k) <= JOINED_VALUES:
             return ArrayRows(rows.load())
         return rows
+
+    def where(self, number: int) -> str:
+        """The line of the row with this number, and its file if there are several."""
+        place = self.tally.where(number)
+        return place.removeprefix(f"{self.owners[0]}, ") if len(self.owners) == 1 else place
 
     def splits(self, holdout: Holdout) -> Iterator[tuple[Rows, Rows]]:
         """Training and held-out rows, in columns whose knots and centres come from the training rows alone."""
@@ -147,6 +154,7 @@ def read_dataset(
     if client is not None and not ((paths := input_paths(data)) and all(path.is_file() for path in paths)):
         raise InputError("workers read the data for themselves, so a cluster needs files that they all can see")
     sources = open_sources(data, choice.wanted(), reading)
+    owners = tuple(source.names.owner for source in sources)
     chosen = plan(sources, choice, reading)
     batches = (
         LocalBatches(sources, chosen.parser, progress)
@@ -154,10 +162,10 @@ def read_dataset(
         else ClusterBatches(sources, chosen.parser, client)
     )
     if batches.whole or not any(map(len, batches.held)):
-        _require_rows(batches.tally, sources[0].names.owner)
+        _require_rows(batches.tally, owners[0])
     design = learn_transforms(learn_levels(chosen.design, batches, chosen.declared), batches)
     _require_size(design, batches)
-    return Dataset(batches, Layout(design, chosen.parser.weights, chosen.group), chosen.notes)
+    return Dataset(batches, Layout(design, chosen.parser.weights, chosen.group), chosen.notes, owners)
 
 
 def _require_rows(tally: Tally, owner: str) -> None:

@@ -8,6 +8,7 @@ details lose on one count or the other.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from footpoint.tables.names import Names
 
@@ -46,10 +47,12 @@ def _candidates(grid: Grid, wanted: Sequence[str]) -> Iterator[Header]:
         yield Header(names, index + 1, (_found(names, wanted), agrees, 0 if numbers else 2))
         is_data = numbers > 0 and _agrees(row, below) and not row[0].startswith("#")
         run = run + 1 if is_data else 0
-        if run == 1 and 2 * _words(row) <= 2 * _words(rows[-1] if rows else row) + numbers:
+        if run == 1:
             width = max([_width(row)] + [width for _, cells, width in below if len(cells) == len(row)])
             names = [f"c{place + 1}" for place in range(width)]
-            yield Header(names, index, (_found(names, wanted), True, 1))
+            # Rows of mere numbers just above are data of the wrong width, and must not pass for a title.
+            above = takewhile(lambda entry: not _words(entry[1]), reversed(filled[:position]))
+            yield Header(names, min([index, *(entry[0] for entry in above)]), (_found(names, wanted), True, 1))
         if run > _NEIGHBOURS and len(row) > 2 and not _words(row):  # well into the table: no header follows
             return
 
@@ -71,7 +74,7 @@ def _words(row: list[str]) -> int:
 def _agrees(names: list[str], below: list[tuple[int, list[str], int]]) -> bool:
     named = _width(names)
     fitting = sum(width <= len(names) and len(row) >= named for _, row, width in below)
-    return len(names) > 1 and 2 * fitting >= len(below)
+    return 2 * fitting >= len(below) and (len(names) > 1 or not any(_words(row) for _, row, _ in below))
 
 
 def _uncommented(row: list[str], below: Grid) -> list[str]:

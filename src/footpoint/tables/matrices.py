@@ -95,8 +95,14 @@ def _read_archive(path: Path) -> Matrix:
 def _numbers(source: Source, reading: Reading) -> Iterator[Matrix]:
     """All columns but the unnamed, which hold row labels or nothing."""
     names = {place: name for place, name in enumerate(source.names.all) if name}
+    first, *rest = source.head.rows() or [()]
+    if rest and first == tuple(map(str, range(max(len(names), 2)))) and all("." in str(cell) for cell in rest[0]):
+        raise InputError(
+            f"the first row of {source.names.owner} counts the columns, as a header would: leave it out with "
+            "--skip 1, or write its 0 as 0.0 if it is data"
+        )
     for piece in source.pieces():
-        cells = piece.read(dict.fromkeys(names, True))
+        cells = piece.read(dict.fromkeys(names, True)).without_empty_rows()
         columns = {
             str(place): to_values(cells.frame[str(place)], Column(name, Kind.NUMBER), source, cells.lines, reading)
             for place, name in names.items()

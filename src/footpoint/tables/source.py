@@ -121,7 +121,7 @@ class Columnar(Source):
     def where(self, line: int) -> str:
         if isinstance(self.frame, Path):
             return f"{self.names.owner}, row {line + 1}"
-        return f"{self.names.owner}, row {line} (counting from 0)"
+        return f"{self.names.owner}, row {line}"
 
     def split(self) -> list[Source]:
         parts: list[Source] = []

@@ -37,7 +37,7 @@ SEPARATORS = ("\t", ";", ",", "|", SPACES)
 
 _COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 _BYTE_ORDER_MARKS = {
@@ -59,8 +59,8 @@ class TextFile(Source):
         marked = (encoding for mark, encoding in _BYTE_ORDER_MARKS.items() if start.startswith(mark))
         self.encoding = next(marked, reading.encoding or "utf-8")
         self.verbatim = self.encoding == "utf-8" and not re.search(rb"\r[^\n]", start)
-        with self._open() as (stream, _):
-            lines = list(_first_lines(io.TextIOWrapper(stream, self.encoding), reading.skip))
+        with self._open(self.encoding) as (stream, _):
+            lines = list(_first_lines(stream, reading.skip))
         self._lay_out(lines, wanted)
         self.decimal = reading.decimal or self._decimal_mark()
 
@@ -118,6 +118,7 @@ class TextFile(Source):
             self.sep = "\t"  # a lone column, whose cells may hold spaces and decimal commas
             grid = [_cells_of(line, self.sep) for line in lines]
         self.names, self.skipped = Names(header.names, self.label), self.reading.skip + header.body
+        self.named = max((place + 1 for place, name in enumerate(self.names.all) if name), default=1)
         self.multiline = any(line.count('"') % 2 for line in lines[header.body :])
         self.head = self._frame(grid[header.body :])
 
@@ -134,13 +135,14 @@ class TextFile(Source):
         return decimal_mark(chain(head, later()), "" if self.sep == ";" else ".", self.label)
 
     @contextmanager
-    def _open(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-        """The bytes after decompression, and the file beneath them."""
+    def _open(self, encoding: str | None = None) -> Iterator[tuple[IO[Any], IO[bytes]]]:
+        """The bytes after decompression, or their text, and the file beneath them."""
         try:
             with self.path.open("rb") as raw:
                 start = raw.peek(8)
                 openers = (opener for magic, opener in _COMPRESSED.items() if start.startswith(magic))
-                with next(openers, lambda stream: stream)(raw) as stream:
+                binary = next(openers, lambda stream: stream)(raw)
+                with io.TextIOWrapper(binary, encoding) if encoding else binary as stream:
                     yield stream, raw
         except UnicodeError as error:
             raise self._undecodable(error) from None
@@ -156,8 +158,7 @@ class TextFile(Source):
     def _chunks(self) -> Iterator[tuple[bytes, float]]:
         """Whole rows in UTF-8, below a header of our own, which fixes the width that Polars expects."""
         header = self.sep.join(map(str, range(len(self.names)))).encode() + b"\n"
-        with self._open() as (binary, raw):
-            stream: IO[Any] = binary if self.verbatim else io.TextIOWrapper(binary, self.encoding)
+        with self._open(None if self.verbatim else self.encoding) as (stream, raw):
             if self.span:
                 stream = io.BytesIO(stream.read(self.span[1] - stream.seek(self.span[0])))
             else:
@@ -177,8 +178,11 @@ class TextFile(Source):
         data = self._aligned(data)
         footer = last * (self.reading.footer or 0)
         cells = self._read_quickly(data, lines, wanted) or self._read_carefully(data, lines, footer)
-        cells = cells.without_empty_rows()
-        return self.without_footer(cells, self.reading.footer) if last else cells
+        filled = cells.without_empty_rows()
+        if len(self.names) == 1:  # an empty line is a missing value, except at the end
+            rows = len(filled.lines) + filled.empty if last else len(cells.lines)
+            filled = Cells(cells.frame.head(rows), cells.lines[:rows])
+        return self.without_footer(filled, self.reading.footer) if last else filled
 
     def _read_quickly(self, data: bytes, lines: range, wanted: Mapping[int, bool]) -> Cells | None:
         if b'"' in data and self.sep.encode() + b' "' in data:  # Polars would keep these quotes
@@ -189,11 +193,20 @@ class TextFile(Source):
             with suppress(pl.exceptions.PolarsError):
                 frame = self._parse(data, numeric)
                 cells = Cells(frame, np.arange(lines.start, lines.stop))
-                if len(frame) != len(lines) or (self.sep == SPACES and frame[:, -1].has_nulls()):
+                if len(frame) != len(lines) or self._has_short_rows(data, frame):
                     return None
                 if not numeric or cells.without_empty_rows() is cells:  # a row of NA is not an empty row
                     return cells
         return None
+
+    def _has_short_rows(self, data: bytes, frame: pl.DataFrame) -> bool:
+        """Polars pads them at the end, although the cell that is lacking may be any."""
+        last = frame[:, self.named - 1]
+        if not last.has_nulls():
+            return False
+        lines, sep = data.split(b"\n"), self.sep.encode()
+        doubtful = (lines[row + 1] for row in last.is_null().arg_true())
+        return any(line.count(sep) < self.named - 1 and line.strip(sep + b" \r") for line in doubtful)
 
     def _parse(self, data: bytes, numeric: Mapping[int, bool]) -> pl.DataFrame:
         return pl.read_csv(
@@ -221,16 +234,16 @@ class TextFile(Source):
             ) from None
         filled = [(line, row) for line, row in zip(starts, rows, strict=False) if any(map(str.strip, row))]
         for line, row in filled[: max(len(filled) - footer, 0)]:
-            if any(map(str.strip, row[width:])) or (self.sep == SPACES and len(row) < width):
+            if any(map(str.strip, row[width:])) or len(row) < self.named:
                 raise self._ragged(line, len(row))
         return Cells(self._frame(rows), np.array(starts[:-1], dtype=np.intp))
 
     def _ragged(self, line: int, count: int) -> InputError:
-        remedy = "write NA in empty cells and " * (self.sep == SPACES)
-        return InputError(
-            f"{self.where(line)} has {count} cells, but the table has {len(self.names)} columns: "
-            f"{remedy}put quotes around cells that hold {self.sep!r}, or give the right --sep"
-        )
+        if count > self.named:
+            remedy = f"put quotes around cells that hold {self.sep!r}, or give the right --sep"
+        else:
+            remedy = "write NA for each empty cell, or leave out lines that are not data with --skip or --footer"
+        return InputError(f"{self.where(line)} has {count} cells, but the table has {self.named} columns: {remedy}")
 
     def _frame(self, rows: Grid) -> pl.DataFrame:
         width = len(self.names)

@@ -85,7 +85,7 @@ def learn_transform(name: str, spread: Spread, arguments: list[Any], keywords: d
     if name == "poly" and state and (distinct := len(np.unique(sample))) <= width:
         raise InputError(f"poly() of degree {width} needs more than {distinct} distinct values: lower it")
     return {
-        key: np.asarray(list(value.values()) if isinstance(value, dict) else value).tolist()
+        key: np.asarray([value[i] for i in sorted(value)] if isinstance(value, dict) else value).tolist()
         for key, value in state.items()
     }
 

@@ -1,0 +1,26 @@
+import pytest
+
+from footpoint.tables import batches, source, text
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="table.csv", encoding="utf-8"):
+        path = tmp_path / name
+        path.write_bytes(content.encode(encoding) if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    """Makes a table of a few thousand rows come in many pieces."""
+    monkeypatch.setattr(text, "PIECE_BYTES", 8192)
+    monkeypatch.setattr(source, "PIECE_VALUES", 2048)
+
+
+@pytest.fixture
+def stream(monkeypatch, small_pieces):
+    """A call after which no table fits in memory."""
+    return lambda: monkeypatch.setattr(batches, "HELD_BYTES", 0)
