@@ -64,7 +64,7 @@ def lstsq(
         if A.ndim > 2 or B.ndim > 2:
             from footpoint.api.stack import solve_stack
 
-            X, residuals, rank, values = solve_stack(A, B[..., None] if vector else B, cut, _solve_one)
+            X, residuals, rank, values = solve_stack(A, B[..., None] if vector else B, cut, _tolerance(cut), _solve_one)
         else:
             check_shapes(A, B, None, None)
             X, residuals, rank, values = _solve_one(A, B[:, None] if vector else B, cut)
@@ -76,6 +76,11 @@ def lstsq(
         X = X.astype(np.result_type(A.dtype, B.dtype))
         residuals, values = residuals.astype(np.float32), values.astype(np.float32)
     return X[..., 0] if vector else X, residuals, np.int32(rank), values
+
+
+def _tolerance(rcond: float | None) -> float:
+    # A singular value over rcond·σ₁ is over rcond when the columns are scaled, so this drops none that NumPy keeps.
+    return RANK_TOLERANCE if rcond is None else min(max(rcond, LEAST_RCOND), RANK_TOLERANCE)
 
 
 def _solve_one(A: Matrix, B: Matrix, rcond: float | None) -> tuple[NDArray[Any], Floats, Any, Floats]:
@@ -105,10 +110,8 @@ def _solve_one(A: Matrix, B: Matrix, rcond: float | None) -> tuple[NDArray[Any],
 
 def _solve_real(rows: Rows, rcond: float | None, copies: int) -> tuple[Floats, Floats, int, Floats]:
     """`copies` is how often each singular value occurs."""
-    # A singular value over rcond·σ₁ is over rcond when the columns are scaled, so this drops none that NumPy keeps.
-    tolerance = RANK_TOLERANCE if rcond is None else min(max(rcond, LEAST_RCOND), RANK_TOLERANCE)
     with serial_blas():
-        problem = reduce(rows, centre=False, tolerance=tolerance)
+        problem = reduce(rows, centre=False, tolerance=_tolerance(rcond))
         values, rank = problem.factor.singular_values, problem.factor.rank
         if rcond is None:
             estimate = problem.solve()

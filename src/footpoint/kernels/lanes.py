@@ -93,6 +93,25 @@ def sqrt(_: Any, a: Any) -> Any:
 
 
 @_typed
+def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then if a > b else otherwise`, lane by lane."""
+    return _elementwise(
+        lambda builder, a, b, *choices: builder.select(builder.fcmp_ordered(">", a, b), *choices), a, b, then, otherwise
+    )
+
+
+@_typed
+def nearest(_: Any, a: Any) -> Any:
+    """The int64 nearest to a number."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        declared = ir.FunctionType(ir.IntType(64), [ir.DoubleType()])
+        return builder.call(cgutils.get_or_insert_function(builder.module, declared, "llvm.llrint.i64.f64"), values)
+
+    return types.int64(types.float64), emit
+
+
+@_typed
 def load(_: Any, array: Any, index: Any) -> Any:
     """The WIDTH float64 or float32 values that lie in memory from `array[index]` on."""
 
