@@ -114,7 +114,7 @@ def _moments(block: Block, plan: Plan) -> Moments:
     if plan.ones:
         shift[n] = -1.0  # 0 − (−1)
     top = _top(n, plan)
-    if plan.extended or (plan.compiled and top <= KERNEL_COLUMNS):
+    if plan.extended or block.sparse or (plan.compiled and top <= KERNEL_COLUMNS):
         gram, squares = _by_kernel(block, shift, top, plan.extended)
     else:
         gram, squares = _by_blas(block, shift, top)
@@ -123,17 +123,18 @@ def _moments(block: Block, plan: Plan) -> Moments:
 
 
 def _by_kernel(block: Block, shift: Floats, top: int, extended: bool) -> tuple[Floats, Floats]:
+    from footpoint.kernels import fixed, sparse
     from footpoint.kernels.gram import gram
 
-    A, B, n = floating(block.A), np.asarray(block.B, dtype=np.float64), block.A.shape[1]
-    if not (extended and mostly_zero(A)):
+    A, B, n, parts = floating(block.A), np.asarray(block.B, dtype=np.float64), block.A.shape[1], slice(1 + extended)
+    if not (block.sparse or (extended and mostly_zero(A))):
         sums, squares = gram(A, B, block.weights, shift, top, extended)
-        return sums[: 1 + extended], squares[: 1 + extended]
-    from footpoint.kernels.sparse import sparse_gram
-
-    sums = sparse_gram(A, B, block.weights, shift, top)
-    sums[:, n:, n:], squares = gram(B[:, :0], B, block.weights, shift[n:], top - n, extended)
-    return sums, squares
+        return sums[parts], squares[parts]
+    rounded = None if extended else fixed.fixed_gram(A, B, block.weights, shift, top)
+    sums = sparse.sparse_gram(A, B, block.weights, shift, top)[parts] if rounded is None else rounded[None]
+    corner, squares = gram(B[:, :0], B, block.weights, shift[n:], top - n, extended)
+    sums[:, n:, n:] = corner[parts]
+    return sums, squares[parts]
 
 
 def _by_blas(block: Block, shift: Floats, top: int) -> tuple[Floats, Floats]:

@@ -66,11 +66,14 @@ class Doubled:
         return Doubled(np.ldexp(self.parts, exponents)) if np.count_nonzero(exponents) else self
 
     def sum(self) -> "Doubled":
-        """Down the first axis, pairwise."""
-        if not self.extended or self.parts.shape[1] <= 1:
+        """The sum of a matrix's rows."""
+        if not self.extended:
             return Doubled(self.parts.sum(axis=1))
-        half = self.parts.shape[1] // 2
-        return Doubled.join([self[:half] + self[half : 2 * half], self[2 * half :]]).sum()
+        from footpoint.kernels.elementwise import column_sums
+
+        out = np.zeros((2, self.parts.shape[2]))
+        column_sums(self.parts, out)
+        return Doubled(out)
 
     def sqrt(self) -> "Doubled":
         return self._apply(np.sqrt, self) if self.extended else Doubled(np.sqrt(self.parts))

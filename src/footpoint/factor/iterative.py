@@ -7,6 +7,7 @@ The first shows that the iteration reaches every direction. The second finds the
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from footpoint.factor.record import Estimate, Factor, Precision, Route
 from footpoint.factor.refine import Gradient, gradient_of
 from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, RANK_TOLERANCE
 from footpoint.rows import ArrayRows, Block
+from footpoint.rows.threads import threaded_reduce
 
 REDUCTION = 1e-7
 """Of the gradient in each round. Going on in float64 would feed rounding errors to the null space."""
@@ -39,9 +41,11 @@ class Iterative:
         self.block = block = replace(block, A=block.A.astype(np.float64, copy=False))
         self.centre, self.ridge, self.steps = centre, ridge, 0
         self.weights = np.ones(len(block)) if block.weights is None else block.weights
-        nothing = Doubled.of(np.zeros((block.A.shape[1] + 1, 1)), extended=True)
-        sums = self._gradient(np.ones((len(block), 1)), nothing).products
-        self.weight, self.means = sums[-1], sums[:-1] / sums[-1] * float(centre)
+        self.parts = ArrayRows(block).map(lambda part: (part, part.A.T))
+        self.weight, self.means = Doubled.of([self.weights.sum()]), Doubled.of(np.zeros((block.A.shape[1], 1)))
+        if centre:  # the sums of the columns are the gradient for a residual of one
+            sums = self._gradient(np.ones((len(block), 1)), Doubled(np.zeros((2, block.A.shape[1] + 1, 1)))).products
+            self.weight, self.means = sums[-1], sums[:-1] / sums[-1]
         lengths, self.norms = _column_norms(block.A, self.weights, self.means.high[:, 0])
         self.lengths = np.hypot(np.where(lengths > RANK_TOLERANCE * self.norms, lengths, 0.0), np.sqrt(ridge))[:, None]
         self.scale = ratio(1.0, self.lengths)
@@ -123,13 +127,14 @@ class Iterative:
         means = self.means.high
         level = means.T @ P
 
-        def product(block: Block) -> Floats:
+        def product(part: tuple[Block, Matrix]) -> Any:
+            block, transposed = part
             image = block.A @ P - level if self.centre else block.A @ P
             if block.weights is not None:
                 image *= block.weights[:, None]
-            return block.A.T @ image - means * image.sum(axis=0) if self.centre else block.A.T @ image  # type: ignore[no-any-return]
+            return transposed @ image - means * image.sum(axis=0) if self.centre else transposed @ image
 
-        products = ArrayRows(self.block).reduce(product)
+        products: Floats = threaded_reduce(product, np.add, self.parts)
         return products + self.ridge * P if self.ridge else products
 
     def _shortest(self, X: Floats, null: Floats) -> tuple[Floats, int]:
@@ -173,10 +178,9 @@ class Iterative:
 
 
 def _column_norms(A: Matrix, weights: Floats, means: Floats) -> tuple[Floats, Floats]:
-    """About the means and about zero. Absent entries are counted, not found by a difference of squares."""
-    n, w = A.shape[1], np.repeat(weights, np.diff(A.indptr))
-    absent = np.where(
-        np.bincount(A.indices, minlength=n) < len(weights), weights.sum() - np.bincount(A.indices, w, n), 0
-    )
-    centred = np.bincount(A.indices, w * (A.data - means[A.indices]) ** 2, n) + np.maximum(absent, 0) * means**2
-    return np.sqrt(centred), np.sqrt(centred + weights.sum() * means**2)
+    """About the means and about zero."""
+    squares = weights @ type(A)((A.data**2, A.indices, A.indptr), A.shape)
+    centred = squares - weights.sum() * means**2
+    for j in np.flatnonzero(centred < 1e-6 * squares):  # the difference has cancelled, so the column is full
+        centred[j] = weights @ (A[:, [j]].toarray()[:, 0] - means[j]) ** 2
+    return np.sqrt(centred), np.sqrt(squares)

@@ -18,7 +18,7 @@ from footpoint.errors import InputError
 from footpoint.factor.accumulate import Plan, accumulate, block_moments, mostly_zero, origin
 from footpoint.factor.cholesky import cholesky
 from footpoint.factor.moments import Moments
-from footpoint.factor.normal import Iterate, NormalEquations
+from footpoint.factor.normal import PLAIN_FIRST, Iterate, NormalEquations
 from footpoint.factor.record import Estimate, Factor, Precision, Route
 from footpoint.factor.refine import refine
 from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, RANK_TOLERANCE, STATISTIC_TOLERANCE
@@ -41,6 +41,9 @@ PILOT_SHARE = 1 / 12
 
 COLUMNS_PER_REFINED_TARGET = 16
 """With fewer columns for each target, refining costs more than double-double moments do."""
+
+SPARSE_TARGETS = 4
+"""With more targets, the plain sparse kernel is no faster than the extended one, which has lanes for them."""
 
 FAR_PLAIN, FAR_EXTENDED = 0.5, 20.0
 """Deviations from zero beyond which a column is shifted. Far out, subtraction is exact and needs no low part."""
@@ -190,6 +193,8 @@ def _against_plain(rows: Rows, centre: bool) -> str | None:
         return "reading the rows costs more than the arithmetic"
     small = _values(rows) <= SMALL_VALUES
     glance = rows.sample(ORIGIN_ROWS)
+    if glance.sparse and not small and rows.n >= PLAIN_FIRST and rows.k <= SPARSE_TARGETS:
+        return None  # a sample would miss most columns, and a pass in vain costs little
     if glance.sparse or (not small and mostly_zero(glance.A)):
         return "mostly zeros"
     size = max(PILOT_ROWS_PER_COLUMN * rows.n, 4 * ORIGIN_ROWS)

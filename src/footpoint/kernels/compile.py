@@ -1,7 +1,7 @@
 """How kernels are compiled: on first use, once for each machine, and without the GIL.
 
 Numba renews a cached kernel when the kernel's own file changes, but not when a file that it imports does.
-After editing `lanes`, `tile` or `doubled`, run `make clean`.
+After editing a helper that other kernel files use, run `make clean`.
 """
 
 import contextlib

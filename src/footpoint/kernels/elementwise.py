@@ -30,3 +30,11 @@ def elementwise(x: Floats, y: Floats, operation: int, out: Floats) -> None:
                 high, low = root(a, a_low)
             put(out, (0, i, j), high)
             put(out, (1, i, j), low)
+
+
+@kernel(inputs=1)
+def column_sums(x: Floats, out: Floats) -> None:
+    """Add the rows of a matrix to a vector, both [high, low]."""
+    for i in range(x.shape[1]):
+        for j in range(x.shape[2]):
+            out[0, j], out[1, j] = add(out[0, j], out[1, j], x[0, i, j], x[1, i, j])

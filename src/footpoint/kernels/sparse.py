@@ -5,11 +5,16 @@ import numpy as np
 from footpoint.arrays import Floats, Integers, Matrix
 from footpoint.kernels.compile import inline, kernel
 from footpoint.kernels.doubled import Pair, accumulate_normalised, multiply, two_sum
-from footpoint.kernels.lanes import WIDTH, get, load, put, store
+from footpoint.kernels.lanes import WIDTH, get, load, prefetch, put, store
 from footpoint.kernels.tile import aligned_zeros, padded
 
 Compressed = tuple[Integers, Integers, Floats]
 """CSR's row starts, columns in increasing order, and values."""
+
+CACHED_COLUMNS = 400
+"""With more columns the sums outgrow the second-level cache, so each is requested `AHEAD` rows before its update."""
+
+AHEAD = 2
 
 
 def compress(A: Matrix) -> Compressed:
@@ -26,7 +31,7 @@ def sparse_gram(A: Matrix, B: Floats, weights: Floats | None, shift: Floats, top
     """Room for `top` rows of ZᵀZ, Z = √w·([A 0 B] − shift), with the upper triangle of the first n filled in."""
     n, columns = A.shape[1], len(shift)
     sums = np.zeros((2, top, columns))
-    pairs = np.zeros((n * (n + 1) // 2, 2))  # high beside low: a scattered update misses the cache once
+    pairs = np.zeros(n * (n + 1))  # high beside low: a scattered update misses the cache once
     cross, targets = aligned_zeros(2, n, padded(columns - n)), aligned_zeros(2, padded(columns - n))
     weights = np.empty(0) if weights is None else weights
     scratch = np.empty(n, np.intp), np.empty((2, n)), targets
@@ -67,6 +72,10 @@ def _sparse_gram(
     width = len(shift) - n
     ones = width - B.shape[1]
     for row in range(len(B)):
+        if n > CACHED_COLUMNS and row + AHEAD < len(B):
+            for p in range(starts[row + AHEAD], starts[row + AHEAD + 1]):
+                for q in range(p + 1, starts[row + AHEAD + 1]):
+                    prefetch(pairs, (2 * (row_start(get(columns, (p,)), n) + get(columns, (q,))),))
         count = _shifted_row(columns, values, starts[row], starts[row + 1], shift, shifted, at, z)
         for t in range(width):
             high, low = two_sum(get(B, (row, t - ones)) if t >= ones else 0.0, -get(shift, (n + t,)))
@@ -77,8 +86,8 @@ def _sparse_gram(
             if len(weights):
                 y, y_low = multiply(y, y_low, weights[row], 0.0)
             for q in range(p, count):
-                place = _row_start(i, n) + get(at, (q,))
-                _update(pairs, (place, 0), (place, 1), (y, y_low), (get(z, (0, q)), get(z, (1, q))))
+                place = 2 * (row_start(i, n) + get(at, (q,)))
+                _update(pairs, (place,), (place + 1,), (y, y_low), (get(z, (0, q)), get(z, (1, q))))
             if width <= 2:
                 for t in range(width):
                     _update(cross, (0, i, t), (1, i, t), (y, y_low), (get(targets, (0, t)), get(targets, (1, t))))
@@ -90,12 +99,12 @@ def _sparse_gram(
                 store(cross, (1, i, t), lost)
     for i in range(n):
         for j in range(i, n):
-            put(sums, (0, i, j), get(pairs, (_row_start(i, n) + j, 0)))
-            put(sums, (1, i, j), get(pairs, (_row_start(i, n) + j, 1)))
+            put(sums, (0, i, j), get(pairs, (2 * (row_start(i, n) + j),)))
+            put(sums, (1, i, j), get(pairs, (2 * (row_start(i, n) + j) + 1,)))
 
 
 @inline
-def _row_start(i: int, n: int) -> int:
+def row_start(i: int, n: int) -> int:
     """Entry [i, j] of a packed upper triangle is at this place plus j."""
     return i * (2 * n - i - 1) >> 1
 

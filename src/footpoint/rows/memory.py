@@ -3,14 +3,16 @@
 import operator
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 
+from footpoint.arrays import Integers
 from footpoint.rows.base import Access, Rows
 from footpoint.rows.block import Block
-from footpoint.rows.threads import THREADS, threaded_map, tree_reduce
+from footpoint.rows.threads import THREADS, threaded_reduce
 
 T = TypeVar("T")
 
@@ -41,14 +43,12 @@ class ArrayRows(Rows):
         if blocks == 1:
             return function(self.whole)
         edges = (self.count * block // blocks for block in range(blocks + 1))
-        return tree_reduce(combine, threaded_map(lambda span: function(self._between(*span)), pairwise(edges)))
+        return threaded_reduce(lambda span: function(self._between(*span)), combine, list(pairwise(edges)))
 
     def sample(self, size: int) -> Block:
         if self.count <= size:
             return self.whole
-        # Multiples of the golden ratio spread evenly, and fall in step with no period of the data.
-        places = np.arange(size) * 0.6180339887498949 % 1
-        return self.whole[np.unique((places * self.count).astype(np.intp))]
+        return self.whole[_spread(size, self.count)]
 
     def load(self) -> Block:
         return self.whole
@@ -72,3 +72,9 @@ class ArrayRows(Rows):
         part.data, part.indices = A.data[entries], A.indices[entries]
         part.indptr = A.indptr[start : stop + 1] - A.indptr[start]
         return replace(replace(self.whole, A=self.whole.B)[start:stop], A=part)
+
+
+@lru_cache(maxsize=16)
+def _spread(size: int, count: int) -> Integers:
+    """Multiples of the golden ratio spread evenly, and fall in step with no period of the data."""
+    return np.unique((np.arange(size) * 0.6180339887498949 % 1 * count).astype(np.intp))

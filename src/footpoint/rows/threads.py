@@ -8,11 +8,11 @@ process, so its holders are counted, and a forked child starts afresh.
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, reduce
+from typing import Any, Generic, TypeVar
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -96,13 +96,63 @@ def threaded_map(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
                 future.cancel()
 
 
+def threaded_reduce(function: Callable[[S], T], combine: Callable[[T, T], T], items: Sequence[S]) -> T:
+    """`tree_reduce` of `map`, for items that are all at hand.
+
+    The caller works too, and each thread takes its next item itself, so none ever waits to be woken.
+    """
+    tree, lock, pending = _Tree(combine), threading.Lock(), deque(enumerate(items))
+    done: dict[int, T] = {}
+    failures: dict[int, Exception] = {}
+
+    def work() -> None:
+        while True:
+            with lock:
+                if failures or not pending:
+                    return
+                index, item = pending.popleft()
+            try:
+                result = function(item)
+                with lock:
+                    done[index] = result
+                    while tree.count in done:
+                        tree.push(done.pop(tree.count))
+            except Exception as error:
+                failures[index] = error
+
+    with serial_blas():
+        helpers = [_shared.pool.submit(work) for _ in range(min(THREADS, len(items)) - 1)]
+        try:
+            work()
+        finally:
+            with lock:
+                pending.clear()
+            for helper in helpers:
+                if not helper.cancel():  # one that has not started may be queued behind this very thread
+                    helper.result()
+    if failures:
+        raise failures[min(failures)]
+    return tree.total()
+
+
 def tree_reduce(combine: Callable[[T, T], T], items: Iterable[T]) -> T:
     """Combine neighbours pairwise, so that rounding errors and memory grow with the logarithm of the count."""
-    stack: list[T] = []
-    for count, item in enumerate(items, start=1):
-        stack.append(item)
-        for _ in range((count & -count).bit_length() - 1):  # one merge for each carry of a binary counter
-            stack[-2:] = [combine(*stack[-2:])]
-    while len(stack) > 1:
-        stack[-2:] = [combine(*stack[-2:])]
-    return stack[0]
+    tree = _Tree(combine)
+    for item in items:
+        tree.push(item)
+    return tree.total()
+
+
+class _Tree(Generic[T]):
+    def __init__(self, combine: Callable[[T, T], T]) -> None:
+        self.combine, self.count = combine, 0
+        self.stack: list[T] = []
+
+    def push(self, item: T) -> None:
+        self.count += 1
+        self.stack.append(item)
+        for _ in range((self.count & -self.count).bit_length() - 1):  # one merge for each carry of a binary counter
+            self.stack[-2:] = [self.combine(*self.stack[-2:])]
+
+    def total(self) -> T:
+        return reduce(lambda right, left: self.combine(left, right), reversed(self.stack))
