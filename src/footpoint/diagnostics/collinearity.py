@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from footpoint.arrays import Floats, Integers, column_norms, ratio
-from footpoint.diagnostics.findings import SHOWN, Code, Finding, Labels, Severity, counted, figure, listed
+from footpoint.diagnostics.findings import SHOWN, Code, Finding, Labels, Option, Severity, counted, figure, listed
 from footpoint.factor.record import OBEYS, Factor
+from footpoint.factor.tolerances import RANK_TOLERANCE
 from footpoint.solution import Solution
 
 HIGH_INFLATION = 25.0
@@ -53,7 +54,7 @@ def inflations(factor: Factor, roots: Floats) -> Floats:
 def collinearity(solution: Solution, roots: Floats, labels: Labels) -> Iterator[Finding]:
     factor, n = solution.factor, len(solution.X)
     steadied = bool(np.all(solution.ridge)) or solution.components is not None
-    ridge = labels.option('ridge="auto"', "--ridge auto")
+    ridge = labels.option(Option.RIDGE)
     allowed_for = "The ridge or the components already steady the fit, but do not read these coefficients one by one."
     if factor.count - factor.centred < n:
         message = (
@@ -100,8 +101,8 @@ def _exact(factor: Factor) -> Iterator[Combination]:
     sizes = ratio(factor.norms, factor.root_weight)
     for j in np.setdiff1d(np.arange(len(lengths)), factor.kept):
         multiples = factor.inverse @ factor.R[:, j]
-        others = np.flatnonzero(~factor.identified & (np.abs(multiples) * lengths > OBEYS * factor.norms[j] / 1e3))
-        others = others[np.abs(multiples[others]) * lengths[others] > np.sqrt(OBEYS) * lengths[j]]
+        involved = np.abs(multiples) * lengths > OBEYS * lengths[j] + RANK_TOLERANCE * factor.norms[j]
+        others = np.flatnonzero(involved & ~factor.identified)
         constant = factor.mean_A[j] - factor.mean_A[others] @ multiples[others]
         noise = OBEYS * (sizes[j] + sizes[others] @ np.abs(multiples[others]))
         yield Combination(j, others, multiples[others], constant * (abs(constant) > noise), exact=True)

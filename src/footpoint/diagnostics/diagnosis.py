@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from footpoint.arrays import Floats, column_norms, ratio
+from footpoint.arrays import Floats, Matrix, column_norms, ratio
+from footpoint.diagnostics.basis import column_ranges
 from footpoint.diagnostics.design import duplicate_rows, far_rows, rare_columns
 from footpoint.diagnostics.findings import Finding, Labels
 from footpoint.diagnostics.inference import Inference
-from footpoint.diagnostics.influence import DECISIVE, Part, Predictor, cell_weights, root_weights, wide_leverage
+from footpoint.diagnostics.influence import DECISIVE, Part, Predictor, cell_weights, root_weights, whole, wide_leverage
 from footpoint.diagnostics.survey import Survey, require_same_rows, residual_units, survey
 from footpoint.errors import InputError
 from footpoint.factor.record import Factor
@@ -47,7 +48,7 @@ class Diagnosis(Inference):
             return (
                 *Inference.findings.func(self),
                 *rare_columns(found, labels),
-                *duplicate_rows(found, solution, labels),
+                *duplicate_rows(found, labels),
                 *far_rows(found, solution, labels),
                 *residual_findings(found, solution, labels),
             )
@@ -55,7 +56,8 @@ class Diagnosis(Inference):
     @cached_property
     def survey(self) -> Survey:
         """A bounded sample and the extreme rows, from the one pass that the findings take."""
-        return survey(self.rows, self.solution)
+        with serial_blas():
+            return survey(self.rows, self.solution)
 
     @property
     def reach(self) -> float:
@@ -119,21 +121,16 @@ class Diagnosis(Inference):
     @cached_property
     def _constant_column(self) -> int | None:
         """A column that stands in for an intercept. A row that differed in it would be extreme, and so surveyed."""
-        for rows in (lambda: self.rows.sample(64), lambda: self.survey.kept):
-            block = rows()
-            A = block.A[np.flatnonzero(np.broadcast_to(root_weights(block), block.B.shape).any(axis=1))]
-            if A.shape[0] == 0:
-                continue
-            low, high = (np.ravel(e if isinstance(e, np.ndarray) else e.toarray()) for e in (A.min(0), A.max(0)))
-            constant = np.flatnonzero((low == high) & (low != 0))
-            if len(constant) == 0:
-                return None
-        return int(constant[0])
+        glance = self.rows.sample(64).weighted_rows() if self.solution.pattern is None else self.survey.kept
+        if len(glance) and len(_constant_columns(glance.A)) == 0:
+            return None
+        return next(iter(_constant_columns(self.survey.kept.A)), None)
 
     @cached_property
     def _parts(self) -> list[Part | None]:
         parts = self.solution.parts()
-        return [Part.of(self.rows, factor, targets) if factor.triangular else None for factor, targets in parts]
+        with serial_blas():
+            return [Part.of(self.rows, factor, targets) if factor.triangular else None for factor, targets in parts]
 
     @cached_property
     def _leverage(self) -> Floats:
@@ -217,4 +214,10 @@ def diagnose_rows(rows: Rows, solution: Solution, labels: Labels | None = None) 
 
 
 def _weights_of_whole_rows(block: Block, target: int) -> Floats:
-    return np.where(np.isnan(block.A @ np.zeros(block.A.shape[1])), 0.0, cell_weights(block, target))
+    return cell_weights(block, target) * whole(block.A)
+
+
+def _constant_columns(A: Matrix) -> list[int]:
+    """Those that may hold one value other than zero throughout: a missing cell leaves it open."""
+    low, high = column_ranges(A)
+    return np.flatnonzero(~(low < high) & (low != 0)).tolist()  # type: ignore[no-any-return]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum
 from typing import Any
 
 SHOWN = 6
@@ -31,6 +31,17 @@ class Severity(StrEnum):
     @staticmethod
     def of(serious: Any) -> "Severity":
         return Severity.WARNING if serious else Severity.NOTE
+
+
+class Option(Enum):
+    """A remedy as it is spelt in Python and on the command line."""
+
+    RIDGE = 'ridge="auto"', "--ridge auto"
+    HUBER = 'loss="huber"', "--loss huber"
+    WEIGHTS = "weights=...", "--weights"
+    GROUPS = "group=... in fit, or cv=fp.Folds(groups=...) in solve", "--group"
+    INTERCEPT = "intercept=True", "leave out --no-intercept"
+    TERM = "as a column", "as a term of --formula"
 
 
 @dataclass(frozen=True)
@@ -93,12 +104,12 @@ class Labels:
         places = [self.row(int(number)) for number in numbers[:SHOWN]]
         return listed(places, total or len(numbers), "; " if "," in places[0] else ", ")
 
-    def option(self, keyword: str, flag: str) -> str:
-        return flag if self.command_line else keyword
+    def option(self, option: Option) -> str:
+        return option.value[self.command_line]
 
 
 def listed(items: Sequence[str], total: int | None = None, separator: str = ", ") -> str:
-    """ "a, b and c", or "a, b, c and 7 more" if the items are the first of `total`."""
+    """As in "a, b and c", or "a, b, c and 7 more" if the items are the first of `total`."""
     more = (total or len(items)) - len(items)
     *first, last = [*items, f"{more:,} more"] if more else items
     return f"{separator.join(first)} and {last}" if first else last
@@ -109,6 +120,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def percent(share: float) -> str:
+    if 0.995 <= share < 1:
+        return "over 99%"
     return f"{share:.0%}" if share >= 0.095 else f"{100 * share:.2g}%"
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from footpoint.arrays import Floats, Mask, Matrix, column_norms, ratio
-from footpoint.diagnostics.basis import Basis, slabs
+from footpoint.diagnostics.basis import Basis, Ruler, slabs
 from footpoint.diagnostics.collinearity import collinearity, inflations
 from footpoint.diagnostics.findings import Finding, Labels
 from footpoint.errors import InputError
@@ -130,7 +130,7 @@ class Inference:
 
     @cached_property
     def vif(self) -> Floats:
-        """(n,): how many times the other columns multiply each coefficient's variance; infinite if they leave it open."""
+        """(n,): how many times the other columns multiply each coefficient's variance; infinite if dependent."""
         factor = self.solution.factor
         if not factor.triangular:
             return np.full(len(factor.norms), np.inf if factor.rank < len(factor.norms) else np.nan)
@@ -165,7 +165,7 @@ class Inference:
         as in a wide problem, their correlations are ignored.
         """
         matrix, factor = self._new_rows(A), self.solution.factor
-        distances = np.sqrt(distance_squares(factor, matrix))
+        distances = np.sqrt(Ruler.of(factor).squares(matrix))
         if factor.triangular:
             distances[~_estimable(factor, matrix) & ~np.isnan(distances)] = np.inf
         return distances
@@ -251,20 +251,6 @@ class Inference:
 
     def _by_row(self, values: Floats) -> Floats:
         return values[:, 0] if self.solution.vector else values
-
-
-def distance_squares(factor: Factor, A: Matrix) -> Floats:
-    """The squares of `Inference.distance`, for rows that obey the columns' dependences."""
-    root = factor.root_weight or np.sqrt(factor.count)
-    if factor.triangular:
-        return Basis(factor.mean_A, root * factor.inverse, 0.0).squares(A)
-    sizes = factor.norms / root
-    spreads = sizes * np.sqrt(np.maximum(1 - ratio(factor.mean_A, sizes) ** 2, 1e-14))
-    scales = ratio(1.0, spreads)
-    if isinstance(A, np.ndarray):
-        return np.concatenate([column_norms(((A[rows] - factor.mean_A) * scales).T) ** 2 for rows in slabs(*A.shape)])
-    Z, centre = A.multiply(scales).tocsr(), factor.mean_A * scales
-    return np.asarray(np.maximum(Z.power(2).sum(axis=1) - 2 * (Z @ centre) + centre @ centre, 0.0))
 
 
 def two_sided(t: Any, dof: Any) -> Floats:

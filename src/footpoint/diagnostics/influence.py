@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from footpoint.arrays import ROUNDOFF, Floats, Integers, ratio
-from footpoint.diagnostics.basis import Basis, centred_product, coarse, slabs
+from footpoint.arrays import ROUNDOFF, Floats, Integers, Mask, Matrix, ratio
+from footpoint.diagnostics.basis import GREATEST_GROWTH, Basis, centred_product, slabs
 from footpoint.factor.record import Factor
 from footpoint.rows import Block, Rows
 from footpoint.solution import Solution
@@ -51,8 +51,8 @@ class Part:
     @staticmethod
     def of(rows: Rows, factor: Factor, targets: Integers) -> "Part":
         """With a basis accurate enough for statistics, which takes a pass if the columns are ill-conditioned."""
-        part = Part(targets, Basis.of(factor))
-        if not coarse(factor):
+        part = Part(targets, Basis.of(factor, all_rows=True))
+        if part.basis.growth <= GREATEST_GROWTH:
             return part
         identity = np.eye(part.basis.size)
         exact = Part(targets, replace(part.basis, correction=identity))
@@ -61,7 +61,9 @@ class Part:
 
     def leverage(self, block: Block) -> Floats:
         """(rows,): zero for a row that did not count."""
-        return leverage_of(self.basis.squares(block.A), cell_weights(block, self.targets[0]))
+        basis = self.basis
+        dropped = np.setdiff1d(np.arange(len(basis.P)), basis.kept)  # never read for the coordinates
+        return leverage_of(basis.squares(block.A), cell_weights(block, self.targets[0]) * whole(block.A[:, dropped]))
 
     def sandwich(self, predictor: Predictor, scales: Floats, block: Block) -> Floats:
         """(n + 1, targets): the block's share of the HC3 variances, in multiples of `scales` squared."""
@@ -87,15 +89,26 @@ class Part:
         return Q
 
 
+def term_sizes(factor: Factor, X: Floats) -> Floats:
+    """(k,): the weighted norm of the terms that cancel in a residual, which sets its rounding error."""
+    return factor.norms @ np.abs(X) + factor.target_norms()
+
+
 def cell_weights(block: Block, target: int) -> Floats:
     """(rows,): the weights for this target, with zero where it is missing."""
     w = block.weights
     return np.where(np.isnan(block.B[:, target]), 0.0, 1.0 if w is None else w if w.ndim == 1 else w[:, target])
 
 
+def whole(A: Matrix) -> Mask:
+    """(rows,): which rows have no missing cell."""
+    return np.asarray(~np.isnan(A @ np.zeros(A.shape[1])))
+
+
 def root_weights(block: Block) -> Floats:
     """√w in a shape that broadcasts against B."""
-    return np.ones((1, 1)) if block.weights is None else np.sqrt(block.weights).reshape(len(block), -1)
+    w = np.ones(1) if block.weights is None else block.weights
+    return np.sqrt(w if w.ndim == 2 else w[:, None])
 
 
 def leverage_of(squares: Floats, weights: Floats) -> Floats:

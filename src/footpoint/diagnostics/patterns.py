@@ -1,23 +1,25 @@
-"""Tests for patterns in one target's residuals, on the surveyed rows.
+"""Tests for patterns in residuals, on the surveyed rows. Matrices are (targets, rows).
 
 Each pattern can pass for the others, so they are peeled off in turn: a missing curve is fitted, then suspect rows
 are set aside, and only what remains is searched for a changing spread and for likeness between neighbours.
 
-A pattern must be both significant and large. Each test spends its own share of false alarms, divided over all the
+A pattern must be both significant and large. Each test has its own share of false alarms, divided over all the
 terms and targets that it tries; benchmarks/findings.py measures the result.
 """
 
 from dataclasses import dataclass
-from enum import Enum
-from itertools import combinations
+from functools import partial
+from typing import Any
 
 import numpy as np
+from scipy.linalg import blas, lapack
 from scipy.special import stdtrit
 
-from footpoint.arrays import Floats, Integers, Mask, ratio
+from footpoint.arrays import Floats, Mask, ratio
+from footpoint.diagnostics.bench import Bench, Shape, Term, features, standardised
 from footpoint.diagnostics.influence import DECISIVE
 
-CURVE_ALARMS, OUTLIER_ALARMS, SPREAD_ALARMS, SERIAL_ALARMS = 0.01, 0.005, 0.012, 0.005
+CURVE_ALARMS, OUTLIER_ALARMS, SPREAD_ALARMS, SERIAL_ALARMS = 0.01, 0.004, 0.012, 0.005
 
 LEAST_CURVE = 0.02
 """The share of the residual sum that a missing term must account for."""
@@ -31,29 +33,14 @@ LEAST_SPREAD_RATIO = 1.4
 LEAST_SERIAL = 0.2
 """With this correlation between neighbours, a trend's standard error is a fifth too small."""
 
-SUSPECT = 3.0
-"""Deviations beyond which a residual is set aside or clipped. Normal residuals within them have `TRIMMED` spread."""
-TRIMMED = 0.9866
+HEAVY_OUTLIERS, GROSS_OUTLIER = 0.01, 7.0
+"""Outliers matter if they hold this share of the residual sum, or if one is this many deviations out."""
 
-CROSSED = 10
-"""The leading columns, whose products are tried as well as their powers."""
+SUSPECT, SUSPECT_SHARE, TRIMMED = 3.0, 0.0027, 0.9866
+"""Deviations past which a residual is set aside; the share of normal values out there; the deviation of the rest."""
 
-IN_SPAN = 1e-7
-"""A term with less than this share of its sum of squares outside the model is in the model already."""
-
-
-class Shape(Enum):
-    SQUARE = "{0}²"
-    CUBE = "{0}³"
-    PRODUCT = "{0}·{1}"
-    CONSTANT = "a constant"
-    FITTED = "a curve in the fitted value"
-
-
-@dataclass(frozen=True)
-class Term:
-    shape: Shape
-    columns: tuple[int, ...] = ()
+TWO_THIRDS = 0.967
+"""Two thirds of normal values lie within this many deviations."""
 
 
 @dataclass(frozen=True)
@@ -67,219 +54,183 @@ class Curve:
 class Spread:
     column: int | None
     """None for the fitted value."""
+    place: str
+    """Where in its range the residuals are widest."""
     ratio: float
-    trend: str
-    """Where the residuals are widest."""
+    widest: float
+    """Their deviation there, relative to the overall one."""
+
+
+@dataclass(frozen=True)
+class Outliers:
+    deviations: Floats
+    """Each row's distance from the fit of the others if it is an outlier, and otherwise zero."""
+    share: float
+    """Of the residual sum."""
 
 
 @dataclass(frozen=True)
 class Patterns:
+    """What one target shows."""
+
     curve: Curve | None
+    outliers: Outliers | None
     spread: Spread | None
     serial: float | None
     """The correlation between neighbours."""
-    outliers: Floats
-    """For each row, its distance from the fit in robust deviations if it is an outlier, and otherwise zero."""
-    outlier_share: float
-    """The share of the residual sum that the outliers hold."""
 
 
-class Bench:
-    """What the targets of one part share. Every matrix has the surveyed rows along its last axis.
+def examine(bench: Bench, own: Floats, fitted: Floats, k: int, robust: bool) -> list[Patterns]:
+    """The patterns in some of k targets. Their `own` weighted residuals are in units under which all is rounding.
 
-    Args:
-        span: Weighted vectors that span the model, or the part of it that is examined.
-        values: The columns to examine, the most important first, and `columns` their indices.
-        stands_for: How many of all the rows each row stands for: one if it is extreme, else one or more.
-        neighbours: The drawn rows that come straight after another drawn row.
+    A `robust` fit's residuals show best which rows to suspect; after any other, those of least squares are used.
     """
-
-    def __init__(
-        self, span: Floats, values: Floats, columns: Integers, roots: Floats, drawn: Mask, neighbours: Mask
-    ) -> None:
-        self.Q, self.roots, self.drawn, self.neighbours = orthonormal(span), roots, drawn, neighbours
-        self.leverage = np.einsum("ij,ij->j", self.Q, self.Q)
-        Z = _standardised(values)
-        graded = np.flatnonzero(
-            ((values != values.min(axis=1)[:, None]) & (values != values.max(axis=1)[:, None])).any(1)
-        )
-        pairs = list(combinations(range(min(len(Z), CROSSED)), 2))
-        self.terms = [
-            Term(Shape.CONSTANT),
-            *(Term(shape, (columns[j],)) for shape in (Shape.SQUARE, Shape.CUBE) for j in graded),
-            *(Term(Shape.PRODUCT, (columns[i], columns[j])) for i, j in pairs),
-        ]
-        squares = Z[graded] * Z[graded]
-        added = np.vstack([np.ones(len(roots)), squares, squares * Z[graded], *(Z[i] * Z[j] for i, j in pairs)])
-        self.added = _outside(self.Q, added * roots)
-        self.features = np.vstack([_features(Z[:, drawn], bent=False), _features(Z[graded][:, drawn], bent=True)])
-        self.feature_columns = np.concatenate([columns, columns[graded]])
-        self.straight = len(columns)
+    r, fitted = own - (own @ bench.Q.T) @ bench.Q, standardised(fitted)
+    curves, directions = _curves(bench, r, fitted, k)
+    gains = np.vecdot(directions, r)
+    r -= gains[:, None] * directions
+    floors = np.maximum(MISSHAPEN * np.abs(gains) / np.sqrt(r.shape[1]), 1.0)
+    noisy = np.sqrt(np.mean(r * r, axis=1)) > floors
+    h = bench.leverage + directions**2
+    z, dofs = _deviations(bench, r, np.where(robust & (gains == 0)[:, None], own, r), h, floors)
+    quiet = z * (noisy & (np.mean(np.minimum(z * z, 1.0), axis=1) > 0.05))[:, None]
+    spreads = _spreads(bench, quiet[:, bench.drawn], fitted[:, bench.drawn], dofs, k)
+    limits = _critical(OUTLIER_ALARMS / (bench.count * k), dofs)
+    return [
+        Patterns(curves[t], _outliers(bench, own[t], z[t], limits[t], spreads[t]), spreads[t], serial)
+        for t, serial in enumerate(_serials(bench, quiet, k))
+    ]
 
 
-def examine(bench: Bench, r: Floats, fitted: Floats, floor: float, count: int, k: int, robust: bool) -> Patterns:
-    """The patterns in weighted residuals r, one of k targets with `count` rows. Noise under `floor` is rounding.
-
-    A `robust` fit's own residuals show best which rows to suspect; otherwise those of least squares are used.
-    """
-    Q, h, own = bench.Q, bench.leverage, r
-    r = r - (Q @ r) @ Q
-    if len(r) - len(Q) < 3 or np.abs(r).max() <= SUSPECT * floor:
-        return Patterns(None, None, None, np.zeros(len(r)), 0.0)
-    fitted = _standardised(fitted[None])
-    curve, direction = _curve(bench, r, fitted[0], k)
-    if curve is not None:
-        Q, h, r = np.vstack([Q, direction]), h + direction**2, r - (direction @ r) * direction
-        floor = max(floor, MISSHAPEN * abs(direction @ own) / np.sqrt(len(r)))
-    z, dof = _deviations(Q, h, r, own if robust and curve is None else r, bench.drawn, floor)
-    informative = (h < 1 - DECISIVE)[bench.drawn]
-    spread = serial = None
-    if curve is None or curve.share < 1 - MISSHAPEN**2:
-        spread = _spread(bench, z[bench.drawn], informative, fitted[:, bench.drawn], dof, k)
-        serial = _serial(bench, z, len(Q), k)
-    # Where the spread changes, the widest rows are wide by nature.
-    limit = _critical(OUTLIER_ALARMS / (count * k), dof) * (1.0 if spread is None else min(spread.ratio, 4.0))
-    outlying = np.abs(z) > limit
-    stands_for = np.where(bench.drawn, (count - (~bench.drawn).sum()) / bench.drawn.sum(), 1.0)
-    squares = stands_for * z * z
-    return Patterns(curve, spread, serial, np.abs(z) * outlying, float(ratio(squares[outlying].sum(), squares.sum())))
-
-
-def orthonormal(span: Floats) -> Floats:
-    """Orthonormal rows with the same span. They are well conditioned already, but for those the sample lacks."""
-    span = ratio(span, np.sqrt(np.vecdot(span, span))[:, None])
-    values, vectors = np.linalg.eigh(span @ span.T)
-    present = values > IN_SPAN
-    return np.asarray((vectors[:, present] / np.sqrt(values[present])).T @ span)
-
-
-def _curve(bench: Bench, r: Floats, fitted: Floats, k: int) -> tuple[Curve | None, Floats]:
-    """The added term that would remove most of the residuals, if it passes, and its unit vector."""
-    squares = fitted * fitted * bench.roots
-    powers = _outside(bench.Q, np.array([squares, squares * fitted]))
-    gains = np.abs(np.concatenate([bench.added @ r, powers @ r]))
+def _curves(bench: Bench, r: Floats, fitted: Floats, k: int) -> tuple[list[Curve | None], Floats]:
+    """For each target the added term that would remove most, and its unit vector; None and zeros if it fails."""
+    targets, terms = np.arange(len(r)), [*bench.terms, Term(Shape.FITTED), Term(Shape.FITTED)]
+    squares = fitted * fitted
+    powers = np.stack([bench.outside(squares), bench.outside(squares * fitted)])
+    gains = np.abs(np.hstack([r @ bench.added.T, np.vecdot(powers, r).T]))
     # Among terms that are about as good, the simplest tells the user most.
-    best = int(np.argmax(gains >= 0.98 * gains.max()))
-    g = bench.added[best] if best < len(bench.terms) else powers[best - len(bench.terms)]
-    gain, dof = g @ r, len(r) - len(bench.Q) - 1
-    rest = r - gain * g
-    share = 1 - float(ratio(np.square(rest[bench.drawn]).sum(), np.square(r[bench.drawn]).sum()))
-    if share < LEAST_CURVE:
-        return None, g
-    # One wild row, a changing spread or slow drift must not pass for a curve: take the most cautious variance.
-    slack = 1 - bench.leverage - g * g
-    sandwich = np.square(g * rest / np.maximum(slack, DECISIVE)).sum()
-    alone = np.square(g[slack < DECISIVE]).sum() > DECISIVE
+    best = np.argmax(gains >= 0.98 * gains.max(axis=1, keepdims=True), axis=1)
+    power = best - len(bench.terms)
+    g = np.where((power < 0)[:, None], bench.added[best * (power < 0)], powers[power.clip(0), targets])
+    gain, dof = np.vecdot(g, r), r.shape[1] - len(bench.Q) - 1
+    rest = r - gain[:, None] * g
+    shares = 1 - ratio(np.square(rest) @ bench.drawn, np.square(r) @ bench.drawn)
+    # One wild row, a changing spread or slow drift must not pass for a curve, so take the most cautious variance.
+    slack = np.maximum(1 - bench.leverage - g * g, DECISIVE)
+    variances = np.maximum(np.vecdot(rest, rest) / dof, np.square(g * rest / slack).sum(axis=1))
     drift = np.clip(_lag(rest, bench.neighbours) * _lag(g, bench.neighbours), 0.0, 0.8)
-    variance = max(rest @ rest / dof, sandwich) * (1 + drift) / (1 - drift)
-    if alone or gain**2 <= variance * _critical(CURVE_ALARMS / (k * np.count_nonzero(gains)), dof) ** 2:
-        return None, g
-    return Curve(bench.terms[best] if best < len(bench.terms) else Term(Shape.FITTED), share), g
+    variances = np.maximum(variances * (1 + drift) / (1 - drift), 1.0)
+    limits = _critical(CURVE_ALARMS / (k * np.count_nonzero(gains, axis=1).clip(1)), dof)
+    rests_on_one_row = np.vecdot(g * g, slack == DECISIVE) > DECISIVE
+    passes = (gain**2 > variances * limits**2) & (shares >= LEAST_CURVE) & ~rests_on_one_row
+    passes &= gain**2 > r.shape[1]
+    return [Curve(terms[best[t]], shares[t]) if passes[t] else None for t in targets], g * passes[:, None]
 
 
-def _deviations(Q: Floats, h: Floats, r: Floats, start: Floats, drawn: Mask, floor: float) -> tuple[Floats, float]:
-    """Each residual in deviations of the noise, from a fit without the suspect rows, and that estimate's freedom."""
-    free = h < 1 - DECISIVE
-    roots = np.sqrt(np.where(free, 1 - h, np.inf))
-    usable = drawn & free
-    z = np.abs(start - np.median(start[usable])) / roots
-    # Two thirds of normal values lie within 0.967 deviations. In few rows, the spread without the largest is surer.
-    without_one = np.sqrt(max(r @ r - np.square(r / roots).max(), 0.0) / max(len(r) - len(Q) - 1, 1))
-    third = np.partition(z[usable], 2 * usable.sum() // 3)[2 * usable.sum() // 3]
-    suspect = z > max(SUSPECT * min(third / 0.967, without_one), third, floor)
-    for _ in range(3):
-        e, z = r, r / roots
-        if suspect.any():
-            left_out = Q[:, suspect]
-            inverse = np.linalg.inv(np.eye(len(Q)) * (1 + DECISIVE) - left_out @ left_out.T)
-            e = r + (inverse @ (left_out @ r[suspect])) @ Q
-            z = e / roots
-            z[suspect] = e[suspect] / np.sqrt(1 + np.einsum("ij,ij->j", left_out, inverse @ left_out))
+def _deviations(bench: Bench, r: Floats, start: Floats, h: Floats, floors: Floats) -> tuple[Floats, Floats]:
+    """The residuals of a fit without the suspect rows, in deviations of the noise, and that estimate's freedom."""
+    slack = np.where(h < 1 - DECISIVE, 1 - h, 0.0)
+    stretch, usable = ratio(1.0, np.sqrt(slack)), bench.drawn & (bench.leverage < 1 - DECISIVE)
+    z = np.abs(start - _quantiles(start[:, usable], 1 / 2)[:, None]) * stretch
+    # In few rows, the spread without the largest residual finds a lone outlier that a quantile would miss.
+    squares = np.maximum(np.vecdot(r, r) - np.square(r * stretch).max(axis=1), 0.0)
+    without_one, third = np.sqrt(squares / (r.shape[1] - len(bench.Q) - 1)), _quantiles(z[:, usable], 2 / 3)
+    suspect = z > np.max([SUSPECT * np.minimum(third / TWO_THIRDS, without_one), third, floors], axis=0)[:, None]
+    for _ in range(2):
+        steps, stretches = zip(*map(partial(_refit, bench.Q), r, suspect, stretch), strict=True)
+        e = r + np.array(steps) @ bench.Q
         inliers = usable & ~suspect
-        dof = max((1 - h[inliers]).sum(), 1.0)
-        z = z / max(np.sqrt(np.square(e[inliers]).sum() / dof) / TRIMMED, floor)
-        before, suspect = suspect, np.abs(z) > _critical(0.0027, dof)
-        if np.count_nonzero(before != suspect) <= len(r) // 200:
-            break
-    return z, dof
+        dofs = np.maximum(np.vecdot(slack, inliers), 1.0)
+        scales = np.maximum(np.sqrt(np.vecdot(e * e, inliers) / dofs) / TRIMMED, floors)
+        z = e * np.array(stretches) / scales[:, None]
+        suspect = np.abs(z) > _critical(SUSPECT_SHARE, dofs)[:, None]
+    return z, dofs
 
 
-def _spread(bench: Bench, z: Floats, informative: Mask, fitted: Floats, dof: float, k: int) -> Spread | None:
-    """The fitted value or column with which the size of the residuals changes most surely."""
+def _refit(Q: Floats, r: Floats, suspect: Mask, stretch: Floats) -> tuple[Floats, Floats]:
+    """Leave the suspects out: how much of each of Q's vectors that adds to r, and one over each residual's deviation."""
+    left_out = Q[:, suspect]
+    if left_out.size == 0:
+        return np.zeros(len(Q)), stretch
+    L = lapack.dpotrf(np.eye(len(Q)) * (1 + DECISIVE) - left_out @ left_out.T, lower=True)[0]
+    whitened, stretch = blas.dtrsm(1.0, L, left_out, lower=True), stretch.copy()
+    stretch[suspect] = 1 / np.sqrt(1 + np.einsum("ij,ij->j", whitened, whitened))
+    return blas.dtrsv(L, whitened @ r[suspect], lower=True, trans=True), stretch
+
+
+def _outliers(bench: Bench, own: Floats, z: Floats, limit: float, spread: Spread | None) -> Outliers | None:
+    if spread is not None:  # the widest rows are wide by nature, and the very widest more so than their third
+        limit *= max(spread.widest, 1.0) * min(np.sqrt(spread.ratio), 2.0)
+    deviations = np.abs(z) * (np.abs(z) > limit)
+    if not deviations.any():
+        return None
+    stands_for = np.where(bench.drawn, (bench.count - (~bench.drawn).sum()) / bench.drawn.sum(), 1.0)
+    share = float(stands_for @ np.square(own * (deviations > 0)) / (stands_for @ np.square(own)))
+    return Outliers(deviations, share) if share >= HEAVY_OUTLIERS or deviations.max() >= GROSS_OUTLIER else None
+
+
+def _spreads(bench: Bench, z: Floats, fitted: Floats, dofs: Floats, k: int) -> list[Spread | None]:
+    """For each target, the fitted value or column with which the size of the residuals changes most surely."""
+    telling = (bench.leverage < 1 - DECISIVE)[bench.drawn]
     sizes = np.minimum(np.abs(z), SUSPECT)
-    centred = (sizes - sizes[informative].mean()) * informative
-    own = np.vstack([_features(fitted, bent=False), _features(fitted, bent=True)])
-    correlations = ratio(np.concatenate([own @ centred, bench.features @ centred]), np.sqrt(centred @ centred))
+    sizes = (sizes - sizes[:, telling].mean(axis=1, keepdims=True)) * telling
+    sizes = ratio(sizes, np.sqrt(np.vecdot(sizes, sizes))[:, None])
+    own = features(fitted, bent=False), features(fitted, bent=True)
+    correlations = [np.vecdot(own[0], sizes)[:, None], sizes @ bench.straight.T]
+    correlations += [np.vecdot(own[1], sizes)[:, None], sizes @ bench.bent.T]
     # Most of the alarms go to the usual suspect, the fitted value, and to straight trends.
-    bent = len(bench.features) - bench.straight
-    shares = np.repeat([0.35, 0.05, 0.5 / max(bench.straight, 1), 0.1 / max(bent, 1)], [1, 1, bench.straight, bent])
-    levels, which = np.unique(shares, return_inverse=True)
-    t = stdtrit(dof, SPREAD_ALARMS * levels / (2 * k))[which]
-    excess = np.abs(correlations) / np.sqrt(t * t / (t * t + informative.sum()))
-    best = int(excess.argmax())
-    if excess[best] <= 1:
+    excesses = []
+    for group, share in zip(correlations, (0.35, 0.5, 0.05, 0.1), strict=True):
+        t = _critical(SPREAD_ALARMS * share / (k * max(group.shape[1], 1)), dofs)
+        excesses.append(np.abs(group) * np.sqrt(1 + telling.sum() / t**2)[:, None])
+    columns = [None, *bench.columns.tolist(), None, *bench.bent_columns.tolist()]
+    spreads: list[Spread | None] = [None] * len(z)
+    for target, excess in enumerate(np.hstack(excesses)):
+        if excess[best := int(excess.argmax())] > 1:
+            feature = [own[0][target], *bench.straight, own[1][target], *bench.bent][best]
+            places = ("low", "high") if best <= len(bench.straight) else ("near its middle", "far from its middle")
+            spreads[target] = _spread_along(feature[telling], np.abs(z[target, telling]), columns[best], places)
+    return spreads
+
+
+def _spread_along(feature: Floats, sizes: Floats, column: int | None, places: tuple[str, str]) -> Spread | None:
+    """The lowest third of the feature against the highest or, where most rows share a value, those against the rest."""
+    low, high = _quantiles(feature, 1 / 3), _quantiles(feature, 2 / 3)
+    if low == high:
+        low, high = (low, np.nextafter(high, 2)) if feature.mean() > low else (np.nextafter(low, -2), high)
+    sides = sizes[feature <= low], sizes[feature >= high]
+    if min(map(len, sides)) < 3:
         return None
-    feature = (own[best] if best < 2 else bench.features[best - 2])[informative]
-    low, high = np.quantile(feature, [1 / 3, 2 / 3])
-    if low == high:  # most rows share a value
-        sides = (
-            (feature < low, feature >= low)
-            if (feature < low).sum() > (feature > low).sum()
-            else (feature <= low, feature > low)
-        )
-    else:
-        sides = (feature <= low, feature >= high)
-    widths = [np.minimum(np.abs(z[informative][side]), 3 * SUSPECT).mean() for side in sides if side.any()]
-    growth = max(widths) / max(min(widths), 1e-3 * max(widths))
-    if not growth >= LEAST_SPREAD_RATIO:
-        return None
-    trends = (
-        ("low", "high") if best == 0 or 2 <= best < 2 + bench.straight else ("near its middle", "far from its middle")
+    # The mean size, with outliers drawn in, is √(2/π) deviations.
+    widths = [np.minimum(side, SUSPECT * max(_quantiles(side, 2 / 3), 1.0)).mean() * 1.25 for side in sides]
+    growth = max(widths) / max(min(widths), 1e-3)
+    return (
+        Spread(column, places[int(widths[1] > widths[0])], growth, max(widths))
+        if growth >= LEAST_SPREAD_RATIO
+        else None
     )
-    column = None if best < 2 else int(bench.feature_columns[best - 2])
-    return Spread(column, growth, trends[int(correlations[best] > 0)])
 
 
-def _serial(bench: Bench, z: Floats, terms: int, k: int) -> float | None:
-    """The correlation of each residual with the one before, if it passes."""
-    pairs = int(bench.neighbours.sum())
-    if pairs < 10:
-        return None
-    correlation = _lag(np.clip(z, -SUSPECT, SUSPECT), bench.neighbours)
+def _serials(bench: Bench, z: Floats, k: int) -> list[float | None]:
+    """For each target, the correlation of each residual with the one before, if it passes."""
+    correlations, pairs = _lag(np.clip(z, -SUSPECT, SUSPECT), bench.neighbours), bench.neighbours.sum()
     # Fitting smooth columns leaves neighbouring residuals opposed, by up to one row for each term.
-    surplus = correlation if correlation > 0 else min(correlation + terms / len(z), 0.0)
-    share = 0.8 if correlation > 0 else 0.2
-    passes = abs(surplus) * np.sqrt(pairs + 3) > _critical(2 * share * SERIAL_ALARMS / k, np.inf)
-    return correlation if passes and abs(surplus) >= LEAST_SERIAL else None
+    surplus = np.maximum(correlations, -correlations - len(bench.Q) / z.shape[1])
+    limits = _critical(np.where(correlations > 0, 1.6, 0.4) * SERIAL_ALARMS / k, np.inf) / np.sqrt(pairs + 3)
+    passes = surplus > np.maximum(limits, LEAST_SERIAL)
+    return [float(correlation) if passed else None for correlation, passed in zip(correlations, passes, strict=True)]
 
 
-def _lag(values: Floats, neighbours: Mask) -> float:
-    later, earlier = values[1:] * neighbours[1:], values[:-1] * neighbours[1:]
-    return float(ratio(later @ earlier, np.sqrt((later @ later) * (earlier @ earlier))))
+def _lag(values: Floats, neighbours: Mask) -> Floats:
+    later, earlier = values[:, 1:] * neighbours[1:], values[:, :-1] * neighbours[1:]
+    return ratio(np.vecdot(later, earlier), np.sqrt(np.vecdot(later, later) * np.vecdot(earlier, earlier)))
 
 
-def _critical(alarms: float, dof: float) -> float:
+def _quantiles(values: Floats, share: float) -> Floats:
+    place = int(share * values.shape[-1])
+    return np.partition(values, place)[..., place]
+
+
+def _critical(alarms: Any, dof: Any) -> Floats:
     """The value that Student's |t| exceeds with this probability."""
-    return float(-stdtrit(dof, alarms / 2))
-
-
-def _standardised(values: Floats) -> Floats:
-    centred = values - values.mean(axis=1, keepdims=True)
-    centred *= ratio(1.0, np.maximum(centred.max(axis=1), -centred.min(axis=1)))[:, None]
-    centred *= ratio(1.0, np.sqrt(np.vecdot(centred, centred) / values.shape[1]))[:, None]
-    return centred
-
-
-def _features(Z: Floats, bent: bool) -> Floats:
-    """Centred unit vectors along, or along the size of, standardised values, with their tails drawn in."""
-    clipped = np.clip(Z, -2.0, 2.0)
-    return _standardised(np.abs(clipped) if bent else clipped) / np.sqrt(Z.shape[1])
-
-
-def _outside(Q: Floats, vectors: Floats) -> Floats:
-    """Unit vectors along the parts outside Q's span, and zeros where there is none."""
-    before = np.vecdot(vectors, vectors)
-    vectors -= (vectors @ Q.T) @ Q
-    after = np.vecdot(vectors, vectors)
-    vectors *= ratio(after > IN_SPAN * before, np.sqrt(after))[:, None]
-    return vectors
+    return np.asarray(-stdtrit(dof, alarms / 2))

@@ -1,23 +1,20 @@
 """Findings about the residuals: each target is examined, and each kind of pattern is reported once."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from footpoint.arrays import ROUNDOFF, Floats, Integers, column_norms, ratio
-from footpoint.diagnostics.basis import Basis
-from footpoint.diagnostics.findings import Code, Finding, Labels, Severity, figure, percent
-from footpoint.diagnostics.influence import Predictor, cell_weights
-from footpoint.diagnostics.patterns import Bench, Patterns, Shape, examine
-from footpoint.diagnostics.survey import EXTREMES, RUN, Survey, residual_units
+from footpoint.arrays import ROUNDOFF, Floats, Integers, Mask, column_norms, ratio
+from footpoint.diagnostics.bench import Bench, Shape
+from footpoint.diagnostics.findings import Code, Finding, Labels, Option, Severity, figure, percent
+from footpoint.diagnostics.influence import DECISIVE, Predictor, cell_weights, term_sizes
+from footpoint.diagnostics.patterns import Curve, Outliers, Patterns, Spread, examine
+from footpoint.diagnostics.survey import EXTREMES, Survey
 from footpoint.factor.record import Factor
-from footpoint.rows import Block
 from footpoint.solution import Loss, Solution
-
-MOST_COLUMNS = 128
-"""Beyond this many, only the columns that add most to the fitted values are examined."""
 
 MOST_TARGETS = 128
 """Beyond this many, half are spread evenly and half are those with the most extreme residuals."""
@@ -25,187 +22,149 @@ MOST_TARGETS = 128
 EXACT = 1e-7
 """Residuals under this share of the target's spread are taken for the rounding of the data."""
 
-HEAVY_OUTLIERS, GROSS_OUTLIER = 0.01, 7.0
-"""Outliers matter if they hold this share of the residual sum, or if one is this many deviations out."""
-
-
-@dataclass(frozen=True)
-class _Scope:
-    """What the wording of every kind needs."""
-
-    solution: Solution
-    labels: Labels
-    examined: int
-
-    def where(self, targets: list[int], worst: int) -> str:
-        """The start of a sentence about the worst of these targets."""
-        if len(self.solution.intercepts) == 1:
-            return "The"
-        if len(targets) == 1:
-            return f"For {self.labels.target(worst)}, the"
-        among = f"{self.examined} targets" + " examined" * (self.examined < len(self.solution.intercepts))
-        count = "all" if len(targets) == self.examined else f"{len(targets)} of"
-        return f"In {count} {among}, most clearly {self.labels.target(worst)}, the"
+ROBUST = (Loss.HUBER, Loss.ABSOLUTE)
 
 
 def residual_findings(found: Survey, solution: Solution, labels: Labels) -> Iterator[Finding]:
     r = Predictor.of(solution).residuals(found.kept)
     chosen = _chosen_targets(r, solution)
     patterns: dict[int, Patterns] = {}
-    outliers = np.zeros(len(r))
     for factor, targets in solution.parts():
-        if chosen[targets].any():
-            present = np.flatnonzero(cell_weights(found.kept, targets[0]))
-            for t, seen in _examine_part(found, present, r, solution, factor, targets, chosen):
-                patterns[t] = seen
-                if seen.outlier_share >= HEAVY_OUTLIERS or seen.outliers.max() >= GROSS_OUTLIER:
-                    outliers[present] = np.maximum(outliers[present], seen.outliers)
-    scope = _Scope(solution, labels, int(chosen.sum()))
-    yield from _curvature(patterns, scope)
-    yield from _outliers(patterns, outliers, found, scope)
-    yield from _heteroscedasticity(patterns, scope)
-    yield from _autocorrelation(patterns, scope)
+        patterns.update(_examine_part(found, r, solution, factor, targets, chosen))
+    words = _Wording(labels, int(chosen.sum()), len(chosen))
+    if curves := {t: seen.curve for t, seen in patterns.items() if seen.curve}:
+        yield words.curvature(curves)
+    if outliers := {t: seen.outliers for t, seen in patterns.items() if seen.outliers}:
+        yield words.outliers(outliers, found, solution.loss in ROBUST)
+    if spreads := {t: seen.spread for t, seen in patterns.items() if seen.spread}:
+        yield words.heteroscedasticity(spreads)
+    if serials := {t: seen.serial for t, seen in patterns.items() if seen.serial}:
+        yield words.autocorrelation(serials)
 
 
-def _chosen_targets(r: Floats, solution: Solution) -> Integers:
+def _chosen_targets(r: Floats, solution: Solution) -> Mask:
     k = r.shape[1]
     chosen = np.full(k, k <= MOST_TARGETS)
     if k > MOST_TARGETS:
-        peaks = ratio(np.fmax.reduce(np.abs(r), axis=0), residual_units(solution))
+        peaks = ratio(np.fmax.reduce(np.abs(r), axis=0), solution.residual_norms)
         chosen[np.argsort(-peaks)[: MOST_TARGETS // 2]] = True
         chosen[np.linspace(0, k - 1, MOST_TARGETS // 2).astype(np.intp)] = True
     return chosen
 
 
 def _examine_part(
-    found: Survey, present: Integers, r: Floats, solution: Solution, factor: Factor, targets: Integers, chosen: Integers
+    found: Survey, r: Floats, solution: Solution, factor: Factor, targets: Integers, chosen: Mask
 ) -> Iterator[tuple[int, Patterns]]:
-    block, drawn = found.kept[present], found.drawn[present]
-    if drawn.sum() < 5:
+    X, weights = solution.X[:, targets], cell_weights(found.kept, targets[0])
+    floors = (EXACT * factor.spread() + 64 * ROUNDOFF * term_sizes(factor, X)) / np.sqrt(factor.count)
+    wanted, present = chosen[targets] & (floors > 0), np.flatnonzero(weights)
+    if not wanted.any() or found.drawn[present].sum() < 5:
         return
-    roots = np.sqrt(cell_weights(block, targets[0]))
-    bench = _bench(block, drawn, roots, factor, ratio(solution.X[:, targets], factor.spread()), found.complete)
-    sizes = factor.norms @ np.abs(solution.X[:, targets]) + factor.root_weight * np.abs(factor.mean_B)
-    floors = (EXACT * factor.spread() + 64 * ROUNDOFF * sizes) / np.sqrt(factor.count)
-    robust = solution.loss in (Loss.HUBER, Loss.ABSOLUTE)
-    for t, floor in zip(targets[chosen[targets]], floors[chosen[targets]], strict=True):
-        if floor > 0:
-            own = r[present, t]
-            yield t, examine(bench, own * roots / floor, block.B[:, t] - own, 1.0, factor.count, chosen.sum(), robust)
+    block, importance = found.kept[present], column_norms(ratio(X, factor.spread()).T)
+    bench = Bench(block, found.drawn[present], weights[present], factor, importance)
+    if len(block) - len(bench.Q) < 3 or not (bench.leverage[bench.drawn] < 1 - DECISIVE).any():
+        return
+    targets = targets[wanted]
+    own = np.ascontiguousarray(r[np.ix_(present, targets)].T)
+    weighted = own * np.sqrt(weights[present]) / floors[wanted, None]
+    examined = examine(bench, weighted, block.B[:, targets].T - own, chosen.sum(), solution.loss in ROBUST)
+    for target, seen in zip(targets.tolist(), examined, strict=True):
+        if seen.outliers is not None:
+            deviations = np.zeros(len(r))
+            deviations[present] = seen.outliers.deviations
+            seen = replace(seen, outliers=Outliers(deviations, seen.outliers.share))
+        # In a wide problem the residuals follow the penalty, which would pass for any pattern.
+        yield target, seen if factor.count > len(X) else Patterns(None, seen.outliers, None, None)
 
 
-def _bench(block: Block, drawn: Integers, roots: Floats, factor: Factor, X: Floats, complete: bool) -> Bench:
-    whole = factor.triangular and len(factor.norms) <= MOST_COLUMNS
-    lengths = column_norms(factor.R) if factor.triangular else factor.norms
-    most = MOST_COLUMNS if whole else min(MOST_COLUMNS, len(block) // 8)
-    columns = np.argsort(-lengths * column_norms(X.T), kind="stable")[:most]
-    values = np.ascontiguousarray(Block(block.A[:, columns], block.B).dense().T)
-    if whole:
-        span = Basis.of(factor).coordinates(block.A).T
-    else:
-        span = np.vstack(
-            [
-                ratio((values.T - factor.mean_A[columns]), factor.norms[columns]).T,
-                np.full(len(block), float(factor.centred)),
-            ]
+@dataclass(frozen=True)
+class _Wording:
+    """From the patterns of one kind, by target, to their finding. Its figures are those of the worst target."""
+
+    labels: Labels
+    examined: int
+    k: int
+
+    def curvature(self, curves: dict[int, Curve]) -> Finding:
+        worst, labels = max(curves, key=lambda t: curves[t].share), self.labels
+        term, share = curves[worst].term, curves[worst].share
+        names = [labels.column(j) for j in term.columns]
+        written = term.shape.value.format(*(name if name.isidentifier() else f"({name})" for name in names))
+        remedy = {
+            Shape.CONSTANT: f"Fit an intercept: {labels.option(Option.INTERCEPT)}.",
+            Shape.FITTED: "Transform the target, such as by its logarithm, or add powers and products of the columns.",
+        }.get(term.shape, f"Add {written} {labels.option(Option.TERM)}, or transform {' or '.join(names)}.")
+        return Finding(
+            Code.CURVATURE,
+            Severity.of(share >= 0.1),
+            f"{self._the(curves, worst)} residuals follow a pattern that the model lacks: adding {written} would "
+            f"remove {percent(share)} of their sum of squares.",
+            remedy,
+            {"share": share},
+            labels.column_keys([*term.columns, *(j for curve in curves.values() for j in curve.term.columns)]),
+            targets=labels.target_keys(curves),
         )
-    steps = np.diff(block.row_numbers, prepend=block.row_numbers[0])
-    neighbours = drawn & np.append(False, drawn[:-1]) & (complete | (steps < RUN))
-    roots = roots / roots.max()
-    return Bench(span * roots, values, columns, roots, drawn, neighbours)
 
+    def outliers(self, outliers: dict[int, Outliers], found: Survey, robust: bool) -> Finding:
+        worst, labels = max(outliers, key=lambda t: outliers[t].deviations.max()), self.labels
+        deviations = np.max([seen.deviations for seen in outliers.values()], axis=0)
+        order = np.argsort(-deviations, kind="stable")[: np.count_nonzero(deviations)]
+        numbers, count, about = found.kept.row_numbers[order], len(order), ""
+        if count >= EXTREMES and not found.complete:  # there were more than could be kept
+            count, about = max(count, round(np.mean(deviations[found.drawn] > 0) * found.count)), "about "
+        share, farthest = outliers[worst].share, deviations[order[0]]
+        subject = "residual of one row lies" if count == 1 else f"residuals of {about}{count:,} rows lie"
+        far = f"{'up to ' * (count > 1)}{figure(farthest)} standard deviations" if farthest < 1e5 else "far"
+        then = (
+            "The loss already limits their pull."
+            if robust
+            else f"If they are right, use {labels.option(Option.HUBER)}."
+        )
+        return Finding(
+            Code.OUTLIERS,
+            Severity.of(not robust and share >= 0.1),
+            f"{self._the(outliers, worst)} {subject} {far} from the fit of the others, with {percent(share)} of the "
+            f"squared error: {labels.rows(numbers.tolist(), count)}.",
+            f"Check these values. {then}",
+            {"rows": count, "deviations": farthest, "share": share},
+            rows=tuple(numbers.tolist()),
+            targets=labels.target_keys(outliers),
+        )
 
-def _curvature(patterns: dict[int, Patterns], scope: _Scope) -> Iterator[Finding]:
-    curves = {t: seen.curve for t, seen in patterns.items() if seen.curve is not None}
-    if not curves:
-        return
-    worst = max(curves, key=lambda t: curves[t].share)
-    term, share, labels = curves[worst].term, curves[worst].share, scope.labels
-    names = [labels.column(j) for j in term.columns]
-    written = term.shape.value.format(*(f"({name})" if " " in name else name for name in names))
-    remedy = {
-        Shape.CONSTANT: f"Fit an intercept: {labels.option('intercept=True', 'leave out --no-intercept')}.",
-        Shape.FITTED: "Transform the target, such as by its logarithm, or add powers and products of the columns.",
-    }.get(
-        term.shape,
-        f"Add the term {written}{labels.option(' as a column', ' with --formula')}, or transform {' or '.join(names)}.",
-    )
-    yield Finding(
-        Code.CURVATURE,
-        Severity.of(share >= 0.1),
-        f"{scope.where(list(curves), worst)} residuals follow a pattern that the model lacks: {written} would remove "
-        f"{percent(share)} of their sum of squares.",
-        remedy,
-        {"share": share},
-        labels.column_keys([*term.columns, *(j for curve in curves.values() for j in curve.term.columns)]),
-        targets=labels.target_keys(curves),
-    )
+    def heteroscedasticity(self, spreads: dict[int, Spread]) -> Finding:
+        worst, labels = max(spreads, key=lambda t: spreads[t].ratio), self.labels
+        spread, columns = spreads[worst], Counter(one.column for one in spreads.values() if one.column is not None)
+        along = "the fitted value" if spread.column is None else labels.column(spread.column)
+        return Finding(
+            Code.HETEROSCEDASTICITY,
+            Severity.of(spread.ratio >= 2),
+            f"{self._the(spreads, worst)} residuals are {figure(spread.ratio)} times as wide where {along} is "
+            f"{spread.place}. The noisy rows count for too much, and standard errors and intervals are off.",
+            f"Give the rows weights of 1/variance with {labels.option(Option.WEIGHTS)}, or transform the target.",
+            {"ratio": spread.ratio},
+            labels.column_keys(j for j, _ in columns.most_common()),
+            targets=labels.target_keys(spreads),
+        )
 
+    def autocorrelation(self, serials: dict[int, float]) -> Finding:
+        worst = max(serials, key=lambda t: abs(serials[t]))
+        return Finding(
+            Code.AUTOCORRELATION,
+            Severity.of(abs(serials[worst]) >= 0.5),
+            f"{self._the(serials, worst)} residuals of neighbouring rows have a correlation of {serials[worst]:.2f}. "
+            "The rows are not independent, or are sorted by something the model lacks, so standard errors are off.",
+            "Add what changes from row to row as a column (time, batch, the previous value), and validate on whole "
+            f"groups with {self.labels.option(Option.GROUPS)}.",
+            {"correlation": serials[worst]},
+            targets=self.labels.target_keys(serials),
+        )
 
-def _outliers(patterns: dict[int, Patterns], distances: Floats, found: Survey, scope: _Scope) -> Iterator[Finding]:
-    order = np.argsort(-distances, kind="stable")[: np.count_nonzero(distances)]
-    if len(order) == 0:
-        return
-    affected = [
-        t
-        for t, seen in patterns.items()
-        if seen.outlier_share >= HEAVY_OUTLIERS or seen.outliers.max() >= GROSS_OUTLIER
-    ]
-    worst = max(affected, key=lambda t: patterns[t].outliers.max())
-    share, farthest, labels = patterns[worst].outlier_share, distances[order[0]], scope.labels
-    count, about = len(order), ""
-    if not found.complete and np.count_nonzero(~found.drawn[order]) > EXTREMES * 0.8:  # more than could be kept
-        count, about = max(count, round(np.mean(distances[found.drawn] > 0) * found.count)), "about "
-    numbers = found.kept.row_numbers[order]
-    robust = scope.solution.loss in (Loss.HUBER, Loss.ABSOLUTE)
-    far = f"{'' if count == 1 else 'up to '}{figure(farthest)} standard deviations" if farthest < 1e5 else "far"
-    huber = labels.option('loss="huber"', "--loss huber")
-    yield Finding(
-        Code.OUTLIERS,
-        Severity.of(not robust and share >= 0.1),
-        f"{scope.where(affected, worst)} residual{' of one row lies' if count == 1 else f's of {about}{count:,} rows lie'} "
-        f"{far} from the fit of the others, with {percent(share)} of the squared error: {labels.rows(numbers, count)}.",
-        "Check the data there. " + ("The loss already limits the pull." if robust else f"If it is right, use {huber}."),
-        {"rows": count, "deviations": farthest, "share": share},
-        rows=tuple(numbers.tolist()),
-        targets=labels.target_keys(affected),
-    )
-
-
-def _heteroscedasticity(patterns: dict[int, Patterns], scope: _Scope) -> Iterator[Finding]:
-    spreads = {t: seen.spread for t, seen in patterns.items() if seen.spread is not None}
-    if not spreads:
-        return
-    worst = max(spreads, key=lambda t: spreads[t].ratio)
-    spread, labels = spreads[worst], scope.labels
-    columns = Counter(one.column for one in spreads.values() if one.column is not None)
-    along = "the fitted value" if spread.column is None else labels.column(spread.column)
-    yield Finding(
-        Code.HETEROSCEDASTICITY,
-        Severity.of(spread.ratio >= 2),
-        f"{scope.where(list(spreads), worst)} residuals are {figure(spread.ratio)} times as wide where {along} is "
-        f"{spread.trend}. The noisy rows count for too much, and standard errors and intervals are off.",
-        f"Give each row a weight of 1/variance with {labels.option('weights=', '--weights')}, or transform the target"
-        f"{labels.option('; robust_stderr holds in either case', '')}.",
-        {"ratio": spread.ratio},
-        labels.column_keys(j for j, _ in columns.most_common()),
-        targets=labels.target_keys(spreads),
-    )
-
-
-def _autocorrelation(patterns: dict[int, Patterns], scope: _Scope) -> Iterator[Finding]:
-    serials = {t: seen.serial for t, seen in patterns.items() if seen.serial is not None}
-    if not serials:
-        return
-    worst = max(serials, key=lambda t: abs(serials[t]))
-    correlation, labels = serials[worst], scope.labels
-    yield Finding(
-        Code.AUTOCORRELATION,
-        Severity.of(abs(correlation) >= 0.5),
-        f"{scope.where(list(serials), worst)} residuals of neighbouring rows have a correlation of {correlation:.2f}. "
-        "The rows are not independent, or are sorted by something that the model lacks, so standard errors are off.",
-        "Add what changes from row to row as a column (time, batch, the previous value), and validate on whole "
-        f"groups with {labels.option('fp.Folds(groups=...)', '--group')}.",
-        {"correlation": correlation},
-        targets=labels.target_keys(serials),
-    )
+    def _the(self, affected: Mapping[int, Any], worst: int) -> str:
+        """The start of a sentence about the worst of these targets."""
+        if self.k == 1:
+            return "The"
+        if len(affected) == 1:
+            return f"For {self.labels.target(worst)}, the"
+        count = "all" if len(affected) == self.examined else f"{len(affected)} of"
+        among = f"{self.examined} targets" + " examined" * (self.examined < self.k)
+        return f"In {count} {among}, most clearly {self.labels.target(worst)}, the"

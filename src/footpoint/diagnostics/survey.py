@@ -10,29 +10,25 @@ from functools import partial
 import numpy as np
 
 from footpoint.arrays import ROUNDOFF, Floats, Integers, Mask, Matrix, ratio
-from footpoint.diagnostics.basis import slabs
-from footpoint.diagnostics.inference import distance_squares
-from footpoint.diagnostics.influence import Predictor, cell_weights, leverage_of, root_weights
+from footpoint.diagnostics.basis import Ruler, slabs
+from footpoint.diagnostics.copies import KEYS, Copies, copies_in
+from footpoint.diagnostics.influence import cell_weights, leverage_of, root_weights, term_sizes
 from footpoint.errors import InputError
-from footpoint.factor.record import Factor
+from footpoint.factor.tall import SMALL_VALUES
 from footpoint.rows import Block, Rows
-from footpoint.selection.splits import Keys, row_keys
 from footpoint.solution import Solution
 
-SAMPLE_ROWS = 8192
-"""An effect of 2% of the variance stands twelve standard errors high in this many."""
+MOST_ROWS, FEWEST_ROWS = 8192, 2048
+"""In the sample. An effect of 2% of the variance stands twelve standard errors high in one, and six in the other."""
 
-SAMPLE_VALUES = 1 << 22
-"""Long rows make the sample smaller, down to an eighth."""
+SAMPLE_VALUES, TARGET_COST = 1 << 21, 32
+"""The sample shrinks to hold this many values, a target counting as several because each is examined apart."""
 
 RUN = 8
 """Rows are drawn in runs of this many, so that they have neighbours to be compared with."""
 
 EXTREMES = 200
 """Rows kept for their residual, and as many for their leverage."""
-
-KEYS = 1 << 18
-"""Distinct rows are counted exactly up to this many rows, and beyond it to about 0.2% of them."""
 
 RARE = 5
 """A column's non-zero entries are counted exactly up to here."""
@@ -56,18 +52,13 @@ class Survey:
     """The greatest distance of a row from the centre."""
     nonzero: Integers
     """(n,): entries that are not zero; at least `RARE` + 1 stands for more."""
-    keys: tuple[Keys, Keys]
-    """The distinct hashes under a ceiling: of the rows, and of rows with B shuffled against A."""
+    copies: tuple[Copies, Copies]
+    """Among the rows as they are, and with B shuffled against A."""
 
     @property
     def complete(self) -> bool:
         """Whether the sample is every row."""
         return int(self.drawn.sum()) == self.count
-
-    def distinct(self, solution: Solution) -> tuple[int, int]:
-        """How many rows differ, as they are and with B shuffled."""
-        real, shuffled = (min(round(len(keys) / _key_share(solution)), self.count) for keys in self.keys)
-        return real, shuffled
 
     def __add__(self, other: "Survey") -> "Survey":
         return Survey(
@@ -79,7 +70,7 @@ class Survey:
             self.squares + other.squares,
             max(self.reach, other.reach),
             self.nonzero + other.nonzero,
-            (_distinct(self.keys[0], other.keys[0]), _distinct(self.keys[1], other.keys[1])),
+            (self.copies[0] + other.copies[0], self.copies[1] + other.copies[1]),
         ).pruned()
 
     def pruned(self) -> "Survey":
@@ -99,22 +90,29 @@ def survey(rows: Rows, solution: Solution) -> Survey:
         InputError: They are not those that the solution was fitted on.
     """
     factor = solution.factor
-    stored = rows.sample(1).A.size + rows.k
-    size = np.clip(SAMPLE_VALUES // stored, SAMPLE_ROWS // 8, SAMPLE_ROWS)
-    target = next(targets[0] for other, targets in solution.parts() if other is factor)
-    norms = residual_units(solution)
-    plan = _Plan(Predictor.of(solution), factor, target, ratio(1.0, norms), size / factor.count, _key_share(solution))
+    size = np.clip(SAMPLE_VALUES // (rows.sample(1).A.size + TARGET_COST * rows.k), FEWEST_ROWS, MOST_ROWS)
+    plan = _Plan(
+        solution.X,
+        solution.intercepts,
+        ratio(1.0, residual_units(solution)),
+        Ruler.of(factor, all_rows=True),
+        factor.centred,
+        None if factor.triangular else min((factor.rank + factor.centred) / factor.count, 1.0),
+        next(targets[0] for other, targets in solution.parts() if other is factor),
+        size / factor.count,
+        min(KEYS / factor.count, 1.0),
+        factor.count * (rows.n + rows.k) > SMALL_VALUES,
+    )
     result = rows.reduce(partial(_of_block, plan))
     require_same_rows(solution, result.count, result.squares)
     return result
 
 
 def residual_units(solution: Solution) -> Floats:
-    """(k,): each target's residual norm, or the level of its rounding errors if the fit is closer than that."""
+    """(k,): each target's residual norm, or a level far above its rounding errors if the fit is closer than that."""
     rounding = np.zeros(len(solution.intercepts))
     for factor, targets in solution.parts():
-        terms = factor.norms @ np.abs(solution.X[:, targets]) + factor.root_weight * np.abs(factor.mean_B)
-        rounding[targets] = 1e6 * ROUNDOFF * (terms + factor.spread())
+        rounding[targets] = 1e8 * ROUNDOFF * term_sizes(factor, solution.X[:, targets])
     return np.fmax(solution.residual_norms, rounding)
 
 
@@ -137,30 +135,35 @@ def require_same_rows(solution: Solution, count: int, squares: Floats) -> None:
 
 @dataclass(frozen=True)
 class _Plan:
-    predictor: Predictor
-    factor: Factor
-    target: int
-    """One of those that the factor belongs to."""
+    """What a block needs: small, because it may travel."""
+
+    X: Floats
+    intercepts: Floats
     scales: Floats
+    ruler: Ruler
+    centred: bool
+    average_leverage: float | None
+    """Stands in for each row's own where there is no factor of the columns."""
+    target: int
+    """One of those with the most rows."""
     sample_share: float
     key_share: float
+    compiled: bool
 
 
 def _of_block(plan: _Plan, block: Block) -> Survey:
-    r, roots = plan.predictor.residuals(block), root_weights(block)
+    r, roots = block.B - (block.A @ plan.X + plan.intercepts), root_weights(block)
     present = ~np.isnan(r) & (roots > 0)
     r *= roots * plan.scales
     if not present.all():
         r[~present] = 0.0
         counts = present.any(axis=1)
         block, r = block[counts], r[counts]
-    factor = plan.factor
-    distances = distance_squares(factor, block.A)
-    if factor.triangular:
-        squares = (distances + factor.centred) / (factor.root_weight**2 or factor.count)
-        leverage = leverage_of(squares, cell_weights(block, plan.target))
+    distances = plan.ruler.squares(block.A)
+    if plan.average_leverage is None:
+        leverage = leverage_of((distances + plan.centred) / plan.ruler.weight, cell_weights(block, plan.target))
     else:
-        leverage = np.full(len(block), min((factor.rank + factor.centred) / factor.count, 1.0))
+        leverage = np.full(len(block), plan.average_leverage)
     # Multiples of the golden ratio spread evenly, and fall in step with no period of the data.
     places = (block.row_numbers // RUN).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     return Survey(
@@ -172,7 +175,7 @@ def _of_block(plan: _Plan, block: Block) -> Survey:
         np.einsum("ij,ij->j", r, r),
         float(np.sqrt(distances.max(initial=0.0))),
         _nonzero(block.A),
-        _keys(block, plan.key_share),
+        copies_in(block, plan.key_share, plan.compiled),
     ).pruned()
 
 
@@ -186,19 +189,3 @@ def _nonzero(A: Matrix) -> Integers:
             break
         counts[open_] += np.count_nonzero(A[rows, open_], axis=0)
     return counts
-
-
-def _key_share(solution: Solution) -> float:
-    return min(KEYS / solution.factor.count, 1.0)
-
-
-def _keys(block: Block, share: float) -> tuple[Keys, Keys]:
-    left, right = row_keys(block.A), row_keys(block.B) * np.uint64(0xD6E8FEB86659FD93)
-    real, shuffled = left + right, left + np.random.default_rng(0).permutation(right)
-    ceiling = np.uint64(min(int(share * 2**64), 2**64 - 1))
-    return _distinct(real[real <= ceiling]), _distinct(shuffled[shuffled <= ceiling])
-
-
-def _distinct(*parts: Keys) -> Keys:
-    keys = np.sort(np.concatenate(parts))
-    return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
