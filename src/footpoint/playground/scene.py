@@ -89,7 +89,8 @@ def answer(scene: Scene) -> Answer:
 def warm_up() -> None:
     """Take each route that a scene can, so that no drag has to wait for the compiler."""
     spread = np.linspace(-EDGE, EDGE, 12)
-    for loss, degree, x in product(Loss, (1, HIGHEST_DEGREE), (spread, spread[:3], 4 + spread / 100, spread * 0 + 1)):
+    few, crowded, mostly_zero = spread[:3], 4 + spread / 100, np.zeros(12)
+    for loss, degree, x in product(Loss, (1, HIGHEST_DEGREE), (spread, few, crowded, mostly_zero, mostly_zero[:1])):
         answer(Scene(points=list(zip(x, np.sin(np.arange(len(x))), strict=True)), loss=loss, degree=degree))
 
 
@@ -152,4 +153,4 @@ def _failure(scene: Scene, error: Exception) -> str:
             "Total loss has no answer here: the closest line is vertical, or many are equally close. "
             "Spread the points out from left to right, or choose another loss."
         )
-    return f"These points could not be fitted: {error}."
+    return f"These points could not be fitted. Spread them out, or lower the degree. The solver says: {error}."

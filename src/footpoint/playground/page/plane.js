@@ -52,6 +52,7 @@ function drawPoints(sketch) {
     const button = position(buttons.get(point), point.x, point.y);
     button.setAttribute("aria-label", `Point ${index + 1} at ${fixed(point.x)}, ${fixed(point.y)}`);
     button.classList.toggle("selected", point === sketch.selected);
+    button.classList.toggle("leftmost", point.x < 1.1 - WIDTH);
     if (!button.isConnected) layer.append(button);
   });
   plane.setAttribute("aria-busy", sketch.busy);
