@@ -13,6 +13,8 @@ from footpoint.errors import InputError
 from footpoint.factor.record import Factor, Route
 from footpoint.rows.inputs import as_matrix
 
+NOTEBOOK_COLUMNS, NOTEBOOK_TARGETS = 12, 6
+
 
 class Loss(Enum):
     SQUARED = "squared"
@@ -155,20 +157,35 @@ class Solution:
         return matrix @ self.coef + self.intercept
 
     def __repr__(self) -> str:
-        n, k = self.X.shape
+        title, facts = self._summary()
         with np.printoptions(precision=6, threshold=12, edgeitems=3, linewidth=100):
-            lines = {
-                "coef": np.array2string(self.coef, prefix=" " * 21),
-                "intercept": np.array2string(np.asarray(self.intercept), prefix=" " * 21)
-                if self.factor.centred
-                else None,
-                "rank": self.rank,
-                "relative error": f"{self.relative_error:.4g}",
-                "rounding error": f"about {self.error_estimate:.0e}",
-                "route": self.route,
-            }
-        title = f"Solution for {self.factor.count // self._embedding:,} × {n:,}, {k:,} target{'s' * (k != 1)}"
-        return "\n".join([title, *(f"  {name:<19}{value}" for name, value in lines.items() if value is not None)])
+            arrays = {"coef": self.coef} | ({"intercept": np.asarray(self.intercept)} if self.factor.centred else {})
+            lines = {name: np.array2string(array, prefix=" " * 21) for name, array in arrays.items()} | facts
+        return "\n".join([title, *(f"  {name:<19}{value}" for name, value in lines.items())])
+
+    def _repr_html_(self) -> str:
+        """For notebooks: the first coefficients as a table."""
+        from html import escape
+
+        (title, facts), (n, k) = self._summary(), self.X.shape
+        rows = {f"column {j}": self.X[j] for j in range(min(n, NOTEBOOK_COLUMNS))}
+        rows |= {"intercept": self.intercepts} if self.factor.centred else {}
+        header = ["coef"] if self.vector else [f"target {t}" for t in range(min(k, NOTEBOOK_TARGETS))]
+        cells = [["", *header], *([name, *(f"{x:.6g}" for x in row[:NOTEBOOK_TARGETS])] for name, row in rows.items())]
+        table = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in cells)
+        if n > NOTEBOOK_COLUMNS or k > NOTEBOOK_TARGETS:
+            facts = {"shown": f"the first {min(n, NOTEBOOK_COLUMNS)} × {len(header)} of coef"} | facts
+        lines = "<br>".join(escape(f"{name}: {value}") for name, value in facts.items())
+        return f"<p><b>{title}</b></p><table>{table}</table><p>{lines}</p>"
+
+    def _summary(self) -> tuple[str, dict[str, str]]:
+        n, k = self.X.shape
+        return f"Solution for {self.factor.count // self._embedding:,} × {n:,}, {k:,} target{'s' * (k != 1)}", {
+            "rank": str(self.rank),
+            "relative error": f"{self.relative_error:.4g}",
+            "rounding error": f"about {self.error_estimate:.0e}",
+            "route": str(self.route),
+        }
 
     @property
     def _embedding(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from footpoint.cli.console import note, print_json, progress_bar
 from footpoint.cli.options import Columns, Files, HowToRead, Json, Method, Repeats, Seed, Share, Split, option
-from footpoint.errors import InputError
+from footpoint.errors import InputError, require
 from footpoint.model import Model
 from footpoint.model.fitting import as_holdout, fit_table
 from footpoint.tables.inputs import input_paths
@@ -26,11 +26,14 @@ def fit(
     as_json: Json = False,
     output: Annotated[Path | None, option("Output", "Save the model.", "MODEL", "-o", "--output")] = None,
     coefficients: Annotated[Path | None, option("Output", "Write the coefficients as CSV.", "FILE")] = None,
+    report: Annotated[Path | None, option("Output", "Write a page with the findings and plots.", "PAGE.html")] = None,
     findings: Annotated[bool, option("Output", "Diagnose the fit, as is the default.")] = True,
     scheduler: Annotated[str | None, option(None, "A Dask scheduler, whose workers read the files.", "ADDRESS")] = None,
 ) -> None:
     """Fit columns of a table by least squares, and say how well they fit."""
-    check_outputs([output, coefficients], input_paths(files))
+    check_outputs([output, coefficients, report], input_paths(files))
+    for module in ("matplotlib", "jinja2") if report else ():  # before the work, not after it
+        require(module, "report")
     if output and output.suffix.lower() == ".csv":
         raise InputError(f"-o saves a model, which is not CSV: for a table give --coefficients {output}")
     splitting = as_holdout(holdout, repeats, split, seed)
@@ -41,7 +44,7 @@ def fit(
             reading,
             options,
             splitting,
-            findings=findings,
+            findings=findings or bool(report),
             scheduler=scheduler,
             progress=progress,
             flags=True,
@@ -50,6 +53,8 @@ def fit(
         model.save(output)
     if coefficients:
         model.export(coefficients)
+    if report:
+        model.report(report)
     for text in model.notes:
         note(text)
     if as_json:

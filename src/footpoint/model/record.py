@@ -1,6 +1,7 @@
 """A fitted model: what it predicts from, its solution, and its file."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,7 @@ from footpoint.api.holdout import Scores
 from footpoint.arrays import Floats
 from footpoint.diagnostics import Finding, Inference, Labels
 from footpoint.diagnostics.survey import Survey
-from footpoint.errors import ExtrapolationWarning, InputError, warn
+from footpoint.errors import ExtrapolationWarning, InputError, MissingExtraError, warn
 from footpoint.model import archive
 from footpoint.model.prediction import Extent, first_outside, read_inputs
 from footpoint.report.terminal import describe_fit
@@ -150,8 +151,27 @@ class Model:
         with atomic(path) as stream:
             archive.write(self, stream)
 
+    def report(self, path: PathLike) -> None:
+        """Write one HTML page that works offline: the findings, the coefficients and plots of the residuals.
+
+        A loaded model has no rows, so its page lacks the residuals. This needs the `report` extra.
+        """
+        from footpoint.report.page import page
+
+        check_outputs([path], self.sources)
+        with atomic(path) as stream:
+            stream.write(page(self).encode())
+
     def __repr__(self) -> str:
         return describe_fit(self)
+
+    def _repr_html_(self) -> str | None:
+        """For notebooks, which fall back on the text if there is none."""
+        from footpoint.report.page import fragment
+
+        with suppress(MissingExtraError):
+            return fragment(self)
+        return None
 
     def _predict(self, batch: Batch) -> tuple[Floats, Floats, pl.Series]:
         A = self.design.A(batch)
@@ -196,7 +216,7 @@ def _check(model: Model) -> None:
         if array.shape != shape:
             raise ValueError(f"an array has the shape {array.shape} where its terms need {shape}")
     design.check()
-    model.inference.outside(np.zeros((1, n)), model.extent.reach)
+    model.inference.intervals(np.zeros((1, n)))
 
 
 def joined(columns: list[pl.Series], before: list[pl.Series]) -> pl.DataFrame:

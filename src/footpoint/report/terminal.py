@@ -43,19 +43,22 @@ def table(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
 
 def describe_fit(model: Fitted) -> str:
     """What was fitted, how well, the coefficients and the findings."""
-    targets = model.targets
-    subject = targets[0] if len(targets) == 1 else f"{len(targets):,} targets ({targets[0]} to {targets[-1]})"
-    title = f"Fit of {subject} on {counted(len(model.terms), 'term')}, from {counted(model.rows, 'row')}"
     parts = [
-        [printable(title)],
-        table(list(_facts(model)), left=2),
+        [printable(headline(model))],
+        table(list(facts(model)), left=2),
         *_coefficients(model),
         *map(_finding, model.findings),
     ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
-def _facts(model: Fitted) -> Iterator[tuple[str, str]]:
+def headline(model: Fitted) -> str:
+    targets = model.targets
+    subject = targets[0] if len(targets) == 1 else f"{len(targets):,} targets ({targets[0]} to {targets[-1]})"
+    return f"Fit of {subject} on {counted(len(model.terms), 'term')}, from {counted(model.rows, 'row')}"
+
+
+def facts(model: Fitted) -> Iterator[tuple[str, str]]:
     solution: Solution = model.solution
     if model.design.formula:
         yield "Formula", model.design.formula

@@ -1,0 +1,167 @@
+"""A fit as HTML: a page that needs nothing else, and a fragment for notebooks. Names stay text in both."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from footpoint.diagnostics import Code
+from footpoint.errors import require
+from footpoint.report.points import Points, alike
+from footpoint.report.style import rendered, styled
+from footpoint.report.terminal import DETAILED_TARGETS, Fitted, facts, headline, printable
+
+if TYPE_CHECKING:
+    from footpoint.report.plots import Plot
+
+PAGE_SIZE, NOTEBOOK_SIZE = (300, 40), (20, 6)
+"""The most terms and targets in a table of coefficients."""
+
+HEADINGS = {
+    Code.COLLINEARITY: "Columns overlap",
+    Code.RARE_COLUMN: "Columns with hardly any data",
+    Code.DUPLICATE_ROWS: "Rows are repeated",
+    Code.LEVERAGE: "Rows far from the rest",
+    Code.CURVATURE: "A term is missing",
+    Code.OUTLIERS: "Rows that do not fit",
+    Code.HETEROSCEDASTICITY: "The noise is uneven",
+    Code.AUTOCORRELATION: "Neighbouring rows are alike",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    rows: list[list[str]]
+    note: str
+
+
+def page(model: Fitted) -> str:
+    """The whole report. Its size and its time do not grow with the number of rows."""
+    with styled():
+        sections = {
+            "effects": list(_coefficient_plots(model)),
+            "residuals": list(_residual_plots(model)),
+            "choices": list(_choice_plots(model)),
+        }
+        return _filled("page.html", model, PAGE_SIZE, **sections)
+
+
+def fragment(model: Fitted) -> str:
+    """The facts, the findings and the first coefficients, in the colours of the notebook around them."""
+    return _filled("notebook.html", model, NOTEBOOK_SIZE)
+
+
+def _filled(template: str, model: Fitted, size: tuple[int, int], **sections: Any) -> str:
+    content = {"title": headline(model), "facts": list(facts(model)), "tables": list(_tables(model, *size))}
+    return str(_environment().get_template(template).render(model=model, headings=HEADINGS, **content, **sections))
+
+
+@cache
+def _environment() -> Any:
+    jinja = require("jinja2", "report")
+    environment = jinja.Environment(
+        loader=jinja.PackageLoader("footpoint.report"),
+        autoescape=True,
+        undefined=jinja.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["svg"] = _inline
+    return environment
+
+
+def _inline(plot: "Plot") -> str:
+    """Matplotlib has escaped the text in it."""
+    text = rendered(plot.figure).decode()
+    return text[text.index("<svg") :]
+
+
+def _tables(model: Fitted, most_terms: int, most_targets: int) -> Iterator[Table]:
+    solution, inference = model.solution, model.inference
+    n, k = solution.X.shape
+    terms = slice(not model.design.intercept, most_terms + 1)
+    targets = np.unique(np.linspace(0, k - 1, min(k, most_targets)).round().astype(int))
+
+    def cells(intercept: Any, values: Any, target: int, digits: int) -> list[str]:
+        numbers = np.append(np.ravel(intercept)[target], np.reshape(values, (n, k))[:most_terms, target])[terms]
+        return ["–" if np.isnan(value) else f"{value + 0.0:.{digits}g}".replace("-", "−") for value in numbers]
+
+    def table(header: list[str], columns: list[list[str]], note: str) -> Table:
+        names = ["(intercept)", *model.terms[:most_terms]][terms]
+        if n > most_terms or len(targets) < k:
+            note += f" This shows {min(n, most_terms)} of {n:,} terms and {len(targets)} of {k:,} targets; "
+            note += "--coefficients FILE or model.export writes them all."
+        return Table(["term", *header], [list(row) for row in zip(names, *columns, strict=True)], note.strip())
+
+    if k > DETAILED_TARGETS or inference.caveat:
+        columns = [cells(solution.intercepts, solution.X, t, 6 if k <= DETAILED_TARGETS else 4) for t in targets]
+        note = f"No standard errors: {inference.caveat}." if inference.caveat else ""
+        yield table([model.targets[t] for t in targets], columns, note)
+        return
+    lower, upper = zip(inference.intercept_confidence(), inference.confidence(), strict=True)
+    statistics = {
+        "std. error": (inference.intercept_stderr, inference.stderr),
+        "95% from": lower,
+        "to": upper,
+        "t": (inference.intercept_t, inference.t),
+        "p": (inference.intercept_p, inference.p),
+    }
+    note = "" if solution.identified.all() else "A dash marks a coefficient that the data does not determine."
+    for t in targets:
+        columns = [cells(*pair, t, 4 if name in ("95% from", "to") else 3) for name, pair in statistics.items()]
+        yield table([model.targets[t], *statistics], [cells(solution.intercepts, solution.X, t, 6), *columns], note)
+
+
+def _coefficient_plots(model: Fitted) -> "Iterator[Plot]":
+    from footpoint.report import coefficients
+
+    terms, targets = model.terms, model.targets
+    if len(targets) <= DETAILED_TARGETS:
+        for target, name in enumerate(targets if len(terms) > 1 else ()):
+            yield coefficients.effects(model.inference, target, terms, name)
+        return
+    if terms:
+        yield coefficients.heat_map(model.solution, terms, targets)
+    if terms and alike(model.solution):
+        yield coefficients.curves(model.solution, terms, targets)
+    yield coefficients.fit_by_target(model.inference, targets)
+
+
+def _residual_plots(model: Fitted) -> "Iterator[Plot]":
+    from footpoint.report import plots
+    from footpoint.report.coefficients import label
+
+    if model.survey is None:
+        return
+    solution, factor = model.solution, model.solution.factor
+    points = Points.of(model.survey, solution, model.findings, model.targets)
+    several = "value, all targets" if alike(solution) else "value, in each target's deviations"
+    unit = label(model.targets[0]) if len(model.targets) == 1 else several
+    yield plots.agreement(points, unit)
+    yield plots.residuals(points, unit)
+    yield plots.spread(points, unit)
+    yield plots.normal_quantiles(points)
+    if factor.triangular:
+        yield plots.influence(points, factor.rank + factor.centred, cooks=solution.caveat is None)
+
+
+def _choice_plots(model: Fitted) -> "Iterator[Plot]":
+    from footpoint.report import plots
+
+    solution, values = model.solution, model.solution.singular_values
+    if len(values) > 1 and values[0] > 0:
+        counts = solution.components, solution.target_components
+        yield plots.cumulative_shares(values, _target_values(model), counts)
+    yield from map(plots.validation, solution.validations)
+
+
+def _target_values(model: Fitted) -> Any:
+    """B's singular values, as far as the sample shows them, if the targets are many and have their rows in common."""
+    if model.survey is None or len(model.targets) <= DETAILED_TARGETS or model.solution.pattern is not None:
+        return None
+    root = model.survey.kept[model.survey.drawn].as_root(model.solution.factor.centred, of_A=False)
+    return np.linalg.svd(root, compute_uv=False) if np.isfinite(root).all() else None
