@@ -1,7 +1,7 @@
 """Estimators for scikit-learn's pipelines and searches. Here, as there, X is the data and y the targets."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -26,6 +26,7 @@ from sklearn.compose import TransformedTargetRegressor  # noqa: E402
 from sklearn.model_selection import check_cv  # noqa: E402
 from sklearn.multioutput import MultiOutputRegressor  # noqa: E402
 from sklearn.utils import assert_all_finite, get_tags  # noqa: E402
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping  # noqa: E402
 from sklearn.utils.metaestimators import available_if  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
@@ -45,7 +46,11 @@ class _Batches:
 
     @cached_property
     def solution(self) -> Solution:
-        return self.summary.solve(**vars(self.options))
+        return self.summary.solve(**_options_of(self.options))
+
+
+def _options_of(holder: Any) -> dict[str, Any]:
+    return {field.name: getattr(holder, field.name) for field in fields(Options)}
 
 
 def _is_splitter(cv: Any) -> bool:
@@ -185,7 +190,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         return tags
 
     def _options(self) -> Options:
-        given = {name: getattr(self, name) for name in Options.__dataclass_fields__}
+        given = _options_of(self)
         if self.fit_intercept not in (True, False):
             raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}")
         given["intercept"] = self.fit_intercept and self.intercept
@@ -253,6 +258,11 @@ class ReducedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         """(rows,) or (rows, k), in y's own units."""
         check_is_fitted(self, "regressor_")
         return self._mapping.predict(X if self.reducer_ is None else self.reducer_.transform(X))
+
+    def get_metadata_routing(self) -> Any:
+        """With scikit-learn's metadata routing on, `fit` passes on what the regressor has asked for."""
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(regressor=self._regressor(), method_mapping=MethodMapping().add(caller="fit", callee="fit"))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

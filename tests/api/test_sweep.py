@@ -54,3 +54,9 @@ def test_more_rows_lower_the_test_error():
 def test_bad_requests(options):
     with pytest.raises(fp.InputError):
         fp.sweep(A, B, **options)
+
+
+def test_the_groups_of_the_folds_are_not_ignored():
+    groups = np.arange(120) // 10
+    by_folds = fp.sweep(A, B, ridge="auto", values=[3], repeats=2, cv=fp.Folds(groups=groups))
+    assert by_folds.test_error == fp.sweep(A, B, ridge="auto", values=[3], repeats=2, groups=groups).test_error

@@ -78,10 +78,9 @@ def sweep(
     """
     if split not in ("grouped", "random") or (split == "random" and groups is not None):
         raise InputError(f'split must be "grouped" or, without groups, "random", not {split!r}')
-    rows, _ = as_rows(A, B, weights, label_keys(groups))
-    return sweep_rows(
-        rows, Options(**options), Holdout(holdout, repeats, seed, split == "random"), over, values, timings
-    )
+    fixed = Options(**options)
+    rows, _ = as_rows(A, B, weights, label_keys(fixed.folds.groups if groups is None else groups))
+    return sweep_rows(rows, fixed, Holdout(holdout, repeats, seed, split == "random"), over, values, timings)
 
 
 def sweep_rows(

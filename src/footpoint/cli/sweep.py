@@ -1,18 +1,16 @@
 """`footpoint sweep`."""
 
 from pathlib import Path
-from typing import Annotated, TypeAlias, cast
+from typing import Annotated, TypeAlias
 
 from footpoint.api.sweep import sweep_rows
 from footpoint.cli.console import note, print_json, progress_bar
 from footpoint.cli.options import Columns, Files, HowToRead, Json, Method, Seed, Split, option
 from footpoint.errors import InputError, require
-from footpoint.model.compare import read_for_splits
+from footpoint.model.compare import as_splits, read_for_splits
 from footpoint.model.comparison import title
-from footpoint.model.fitting import as_holdout
 from footpoint.report.curves import describe_sweep, plot_sweep
 from footpoint.report.style import rendered
-from footpoint.selection.splits import Holdout
 from footpoint.tables.inputs import input_paths
 from footpoint.tables.output import atomic, check_outputs
 
@@ -49,7 +47,7 @@ def sweep(
             raise InputError(f"--plot is {plot}, which names no kind of picture: end it in {', '.join(PICTURES)}")
         require("matplotlib", "report")
     tried = None if values is None else _numbers(values)
-    splitting = cast(Holdout, as_holdout(holdout, repeats, split, seed))
+    splitting = as_splits(holdout, repeats, split, seed)
     with progress_bar() as progress:
         dataset, options = read_for_splits(files, choice, reading, options, splitting, progress)
         curves = sweep_rows(dataset.rows, options, splitting, over.replace("-", "_"), tried, timings)

@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -76,7 +76,7 @@ def compare(
     """
     choice = Choice(y, x, formula, intercept, weights, group, categories, normalize_rows, missing)
     options = Options(intercept, ridge, components, target_components, cv=Folds(cv, seed=seed))
-    splitting = cast(Holdout, as_holdout(float(holdout), repeats, split, seed))
+    splitting = as_splits(holdout, repeats, split, seed)
     return compare_table(data, choice, Reading(**reading), options, splitting, chosen(methods, slow))
 
 
@@ -98,6 +98,12 @@ def compare_table(
             trial.run(training, test)
     results = {trial.method: trial.result(holdout.repeats) for trial in trials}
     return Comparison(results, holdout, dataset.tally.used, dataset.notes)
+
+
+def as_splits(share: float, repeats: int, split: str, seed: int) -> Holdout:
+    if (holdout := as_holdout(share, repeats, split, seed)) is None:
+        raise InputError("holdout is None, but methods are scored on held-out rows: give their share, such as 0.2")
+    return holdout
 
 
 def read_for_splits(

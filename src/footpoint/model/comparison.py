@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from footpoint.arrays import Floats
-from footpoint.report.terminal import counted, printable, table
+from footpoint.diagnostics.findings import counted
+from footpoint.report.terminal import printable, table
 from footpoint.selection.splits import Holdout
 
 _FIGURES = ("train_error", "test_error", "test_spread", "test_median", "test_worst", "seconds")

@@ -1,6 +1,7 @@
 """The methods that `compare` sets side by side. Each turns training rows into a function from A to its prediction."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeAlias
@@ -12,8 +13,12 @@ from footpoint.api.solve import solve_quietly
 from footpoint.arrays import Floats, Matrix
 from footpoint.errors import InputError, require
 from footpoint.rows import Rows
+from footpoint.rows.threads import serial_blas
 
 Predictor: TypeAlias = Callable[[Matrix], Floats]
+
+THREADED_VALUES = 1 << 22
+"""On a smaller A, NumPy's and SciPy's BLAS threads get in each other's way and slow scikit-learn severalfold."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,8 @@ def _between_reductions(reducer: str, regressor: str | None, training: Training)
     if block.weights is not None and not has_fit_parameter(inner, "sample_weight"):
         raise InputError("it takes no weights")
     model = ReducedRegressor(reduction(count, training.rows.n), inner, reduction(target_count, training.rows.k))
-    model.fit(block.A, block.B, **({} if block.weights is None else {"sample_weight": block.weights}))
+    with serial_blas() if block.A.size < THREADED_VALUES else nullcontext():
+        model.fit(block.A, block.B, **({} if block.weights is None else {"sample_weight": block.weights}))
     return lambda A: model.predict(A).reshape(A.shape[0], -1)
 
 
