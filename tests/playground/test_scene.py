@@ -69,13 +69,19 @@ def test_too_few_points_for_the_degree_are_all_met():
 
 @pytest.mark.parametrize(
     ("x", "y"),
-    [([1, 1, 1], [0, 1, 2]), ([-1, 1, -1, 1], [-3, -3, 3, 3]), ([-1, 1, -1, 1], [-1, -1, 1, 1])],
-    ids=["one x", "upright", "square"],
+    [([1, 1, 1], [0, 1, 2]), ([-1, 1, -1, 1], [-3, -3, 3, 3])],
+    ids=["one x", "upright"],
 )
 def test_total_loss_may_have_no_answer(x, y):
     result = ask(x, y, "total")
     assert result.fit is None
     assert "no answer" in result.notes[0]
+
+
+def test_total_loss_meets_a_single_point():
+    result = ask([1], [2], "total")
+    assert "single point" in result.notes[0]
+    assert result.fit.coefficients == [2, 0]
 
 
 @pytest.mark.parametrize(

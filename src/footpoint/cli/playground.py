@@ -25,7 +25,7 @@ def playground(
     from footpoint.playground.server import listen, serve
 
     with listen(port) as listener, suppress(KeyboardInterrupt):
-        note("Loading the solver. The first start on a machine compiles it, which takes a few seconds.")
+        note("Loading the solver. The first start on a machine compiles it, which takes some seconds.")
         warm_up()
         address = "http://{}:{}/".format(*listener.getsockname())
         print(address, flush=True)

@@ -150,7 +150,7 @@ def _undetermined(x: Floats, scene: Scene, solution: Solution) -> tuple[str, ...
 def _failure(scene: Scene, error: Exception) -> str:
     if scene.loss is Loss.TOTAL and isinstance(error, InputError):
         return (
-            "Total loss has no answer here: the closest line is vertical, or many are equally close. "
+            "Total loss has no answer here: the closest line is vertical, and no slope describes it. "
             "Spread the points out from left to right, or choose another loss."
         )
     return f"These points could not be fitted. Spread them out, or lower the degree. The solver says: {error}."
