@@ -15,6 +15,8 @@ Matrix: TypeAlias = Any
 ROUNDOFF = 2.0**-53
 """u, the largest relative error of one float64 operation."""
 
+PRODUCT_ROWS = 128
+
 
 def column_norms(M: Floats) -> Floats:
     """Euclidean norms down the first axis, also where the squares would overflow or underflow."""
@@ -24,6 +26,16 @@ def column_norms(M: Floats) -> Floats:
     exponents = np.frexp(np.abs(M).max(axis=0, initial=0.0))[1]
     scaled = np.ldexp(M, -exponents)
     return np.ldexp(np.sqrt(np.einsum("i...,i...->...", scaled, scaled)), exponents)
+
+
+def transposed_product(A: Floats, B: Floats) -> Floats:
+    """AᵀB, summed a few rows at a time: BLAS adds all rows in turn, and on sorted data its errors pile up."""
+    tiles = len(A) // PRODUCT_ROWS
+    if tiles < 2:
+        return A.T.dot(B)  # type: ignore[no-any-return]
+    whole = tiles * PRODUCT_ROWS
+    parts = A[:whole].reshape(tiles, PRODUCT_ROWS, -1).mT @ B[:whole].reshape(tiles, PRODUCT_ROWS, -1)
+    return np.ascontiguousarray(parts.T).sum(axis=2).T + A[whole:].T.dot(B[whole:])  # type: ignore[no-any-return]
 
 
 def ratio(numerator: Any, denominator: Any) -> Floats:

@@ -164,3 +164,22 @@ def test_nist_within_a_digit_of_the_ceiling(reference, name, call):
         A = np.column_stack([np.ones(len(A)), A]) if degree else A
         x = fp.lstsq(A, b)[0] if call == "lstsq" else fp.solve(A, b).coef
     assert np.abs(x / certified - 1).max() <= 10.0 ** -min(ceiling - 1, 13)
+
+
+@pytest.mark.parametrize("m", [2000, 20_000, 50_000])
+@pytest.mark.parametrize("seed", range(8))
+def test_sorted_repeated_values_do_not_outrun_the_estimate(m, seed):
+    level, above, below = np.random.default_rng(seed).uniform(0.1, 1, 3)
+    A = level * np.column_stack([np.ones(m), 1 + 0.4 * (np.arange(m) > m / 2)])
+    assert_promise(A, np.where(np.arange(m) % (m // 2) < m // 4, above, -below) + seed % 2 * 1e4 * A.sum(axis=1))
+
+
+@pytest.mark.parametrize("k", [1, 70])
+def test_a_square_system_of_several_bands_in_unequal_units(k):
+    rng = np.random.default_rng(0)
+    A, X = rng.integers(-9, 10, (330, 330)).astype(float), rng.integers(-9, 10, (330, k)).astype(float)
+    A[:, 1:] += 1e3 * A[:, :1]
+    units = 2.0 ** rng.integers(-15, 15, 330)
+    solution = fp.summarize(A * units, A @ X).solve()
+    lengths = np.linalg.norm(A * units, axis=0)
+    assert promised_error(solution.X, X / units[:, None], lengths, 0) <= solution.error_estimate <= 1e-10

@@ -10,7 +10,7 @@ from footpoint.api.complex import embedded, restored
 from footpoint.api.notices import warn_of_error, warn_of_noise
 from footpoint.arrays import ROUNDOFF, Floats, Matrix
 from footpoint.errors import InputError
-from footpoint.factor.direct import DIRECT_VALUES, direct
+from footpoint.factor.direct import direct, is_tiny
 from footpoint.factor.reduction import reduce
 from footpoint.factor.tolerances import RANK_TOLERANCE
 from footpoint.methods.components import reduced
@@ -86,10 +86,10 @@ def _tolerance(rcond: float | None) -> float:
 def _solve_one(A: Matrix, B: Matrix, rcond: float | None) -> tuple[NDArray[Any], Floats, Any, Floats]:
     (m, n), k = A.shape, B.shape[1]
     real = A.dtype.kind != "c" and B.dtype.kind != "c"
-    if real and m >= n > 0 < k and m * (n + k) <= DIRECT_VALUES and isinstance(A, np.ndarray):
+    if real and is_tiny(m, n, k) and isinstance(A, np.ndarray):
         answer = direct(A.astype(np.float64, copy=False), B.astype(np.float64, copy=False))
-        if answer is not None and (rcond is None or answer[2][-1] > rcond * answer[2][0]):
-            return answer[0], answer[1], n, answer[2]
+        if answer is not None and (rcond is None or answer[3][-1] > rcond * answer[3][0]):
+            return answer[0], answer[1], n, answer[3]
     if m == 0 or n == 0:
         Block(A, B).require_finite()
         return (

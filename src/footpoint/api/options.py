@@ -1,6 +1,7 @@
 """The options of `solve`, checked once for every interface."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias
 
@@ -68,18 +69,18 @@ class Options:
         if loss is not Loss.SQUARED and self.automatic:
             raise InputError(f'"auto" validates squared errors, so loss="{loss.value}" needs a numeric ridge')
 
-    @property
+    @cached_property
     def used(self) -> list[str]:
         """The options that take the answer away from ordinary least squares, apart from the loss."""
         used = [name for name in ("components", "target_components", "bounds") if getattr(self, name) is not None]
         ridge = _is_auto(self.ridge) or ((type(self.ridge) is not float or self.ridge != 0) and self._ridges().any())
         return ["ridge"] * bool(ridge) + used + ["clip"] * bool(self.clip)
 
-    @property
+    @cached_property
     def automatic(self) -> list[str]:
         return [name for name in ("ridge", "components", "target_components") if _is_auto(getattr(self, name))]
 
-    @property
+    @cached_property
     def loss_kind(self) -> Loss:
         if isinstance(self.loss, Huber):
             return Loss.HUBER
@@ -88,6 +89,13 @@ class Options:
         except ValueError:
             names = ", ".join(f'"{loss.value}"' for loss in Loss)
             raise InputError(f"loss must be one of {names} or a Huber, not {self.loss!r}") from None
+
+    @property
+    def coupling(self) -> str | None:
+        """The option that ties the targets together, and so needs their covariance, if there is one."""
+        if self.loss_kind is Loss.TOTAL:
+            return 'loss="total"'
+        return None if self.target_components is None else "target_components"
 
     @property
     def folds(self) -> Folds:

@@ -6,12 +6,13 @@ from dataclasses import replace
 from numpy.typing import ArrayLike
 
 from footpoint.api.automatic import solve_automatic
+from footpoint.api.cells import solve_cells
 from footpoint.api.complex import solve_complex
 from footpoint.api.large import solve_large
 from footpoint.api.notices import warn_of
 from footpoint.api.options import Bounds, Components, Options, Ridge
 from footpoint.api.robust import solve_robust
-from footpoint.api.squared import solve_reduced
+from footpoint.api.squared import solve_reduced, solve_tiny
 from footpoint.errors import InputError
 from footpoint.factor.reduction import reduce
 from footpoint.methods.huber import Huber
@@ -86,8 +87,15 @@ def solve_quietly(rows: Rows, options: Options) -> Solution:
     """`solve_rows` without its warnings, for the repeated fits of a validation."""
     if rows.k == 0:
         raise InputError("B has no columns, so there is nothing to fit")
+    return solve_cells(rows, options, _solve_complete)
+
+
+def _solve_complete(rows: Rows, options: Options) -> Solution:
+    """For rows that have no missing cell, and one weight each."""
     if rows.complex:
-        return solve_complex(rows, options, solve_quietly)
+        return solve_complex(rows, options, _solve_complete)
+    if (tiny := solve_tiny(rows, options)) is not None:
+        return tiny
     with serial_blas():
         if (iterated := solve_large(rows, options)) is not None:
             return iterated
@@ -95,5 +103,5 @@ def solve_quietly(rows: Rows, options: Options) -> Solution:
             return solve_automatic(rows, options)
         if options.loss_kind in (Loss.HUBER, Loss.ABSOLUTE):
             return solve_robust(rows, options)
-        problem = reduce(rows, options.intercept, covariance=options.target_components is not None)
+        problem = reduce(rows, options.intercept, covariance=options.coupling is not None)
         return solve_reduced(problem, options)

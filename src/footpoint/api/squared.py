@@ -5,11 +5,14 @@ from typing import Any, cast
 import numpy as np
 
 from footpoint.api.options import Options
+from footpoint.factor.direct import direct_fit, is_tiny
 from footpoint.factor.record import Estimate, Factor
 from footpoint.factor.reduction import Reduction
 from footpoint.methods.bounded import bounded
 from footpoint.methods.components import clipped, reduce_targets, reduced
 from footpoint.methods.exact import exact
+from footpoint.methods.total import total
+from footpoint.rows import ArrayRows, Rows
 from footpoint.solution import Loss, Solution
 
 
@@ -19,6 +22,8 @@ def solve_reduced(problem: Reduction, options: Options) -> Solution:
     components = target_components = None
     if options.components is not None:
         estimate, components = reduced(problem, ridges, cast(float, options.components))
+    elif options.loss_kind is Loss.TOTAL:
+        estimate = total(problem)
     elif (limits := options.limits(len(problem.factor.norms), len(ridges))) is not None:
         estimate = bounded(problem, ridges, *limits)
     else:
@@ -28,6 +33,18 @@ def solve_reduced(problem: Reduction, options: Options) -> Solution:
     if options.clip:
         estimate = clipped(problem, estimate)
     return as_solution(estimate, problem.factor, options, components=components, target_components=target_components)
+
+
+def solve_tiny(rows: Rows, options: Options) -> Solution | None:
+    """The solution by the shortest way, or None if the problem is not small, dense, plain and well conditioned."""
+    if not (isinstance(rows, ArrayRows) and is_tiny(rows.count, rows.n, rows.k) and isinstance(options.ridge, float)):
+        return None
+    block = rows.whole
+    plain = options.used in ([], ["ridge"]) and options.loss_kind is Loss.SQUARED
+    if not plain or block.sparse or (block.weights is not None and block.weights.ndim > 1):
+        return None
+    fit = direct_fit(block, options.intercept, options.ridge)
+    return None if fit is None else as_solution(*fit, options)
 
 
 def as_solution(estimate: Estimate, factor: Factor, options: Options, **fields: Any) -> Solution:

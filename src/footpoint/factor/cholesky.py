@@ -11,6 +11,7 @@ from scipy.linalg import blas, lapack
 from footpoint.arrays import Floats, Integers
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.tolerances import RANK_TOLERANCE
+from footpoint.rows.threads import THREADS, threaded_reduce
 
 DIRECT_SIZE = 16
 """Up to this size an SVD costs less than the calls of a power iteration."""
@@ -20,6 +21,9 @@ POWER_STEPS = 3
 
 RANK_MARGIN = 10.0
 """An estimated singular value this far above the tolerance needs no SVD to confirm it."""
+
+THREAD_PRODUCTS = 1e6
+"""Fewer products than this are done before another thread would have woken."""
 
 RESOLUTION = 1e-30
 """Squared pivots under this share of their column's size are the rounding noise of double-double moments."""
@@ -73,7 +77,7 @@ def cholesky(gram: Doubled, sizes: Floats, tolerance: float = RANK_TOLERANCE) ->
         from footpoint.kernels import triangular
 
         sizes = np.where(sizes > 0, sizes, 1.0)
-        parts, order = triangular.cholesky(gram.parts, sizes, max(tolerance**2 / max(n, 1), RESOLUTION))
+        parts, order = triangular.cholesky(gram.parts, sizes, max(tolerance**2 / max(n, 1), RESOLUTION), _run)
         R = Doubled(parts)
     else:
         lower, failed = lapack.dpotrf(gram.high.T, lower=True)
@@ -132,5 +136,14 @@ def _substitute(R: Doubled, Y: Doubled, transposed: bool) -> Doubled:
     from footpoint.kernels.triangular import substitute
 
     if transposed:
-        return Doubled(substitute(R.parts, Y.parts))
-    return Doubled(substitute(R[::-1, ::-1].T.parts, Y[::-1].parts))[::-1]
+        return Doubled(substitute(R.parts, Y.parts, _run))
+    exponents = -np.frexp(np.abs(R.high).max(axis=0))[1]  # take the columns' units out of R
+    reversed_X = substitute(R.ldexp(exponents)[::-1, ::-1].T.parts, Y[::-1].parts, _run)
+    return Doubled(reversed_X)[::-1].ldexp(exponents[:, None])
+
+
+def _run(work: Callable[[int, int], None], products: float) -> None:
+    if products < THREAD_PRODUCTS:
+        work(0, 1)
+    else:
+        threaded_reduce(lambda share: work(share, THREADS), lambda *_: None, range(THREADS))

@@ -63,7 +63,10 @@ class Doubled:
 
     def ldexp(self, exponents: Any) -> "Doubled":
         """Times 2**exponents, which is exact."""
-        return Doubled(np.ldexp(self.parts, exponents)) if np.count_nonzero(exponents) else self
+        if not np.count_nonzero(exponents):
+            return self
+        representable = np.abs(exponents).max() < 1000  # then a product does it, many times faster
+        return Doubled(self.parts * np.ldexp(1.0, exponents) if representable else np.ldexp(self.parts, exponents))
 
     def sum(self) -> "Doubled":
         """The sum of a matrix's rows."""

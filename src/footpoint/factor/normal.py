@@ -24,6 +24,9 @@ from footpoint.factor.tolerances import (
     STATISTIC_TOLERANCE,
 )
 
+TALL = 1.2
+"""With fewer rows than this for each column, even random numbers need more than a float64 factor."""
+
 PLAIN_FIRST = 128
 """From this many columns on, it pays to try a float64 factor of double-double moments first."""
 
@@ -82,7 +85,7 @@ class NormalEquations:
     @staticmethod
     def cheapest(moments: Moments, centre: bool, **settings: Any) -> "NormalEquations":
         """Factored in float64 if that is enough, and otherwise in the moments' own precision."""
-        if moments.gram.extended and moments.n >= PLAIN_FIRST:
+        if moments.gram.extended and PLAIN_FIRST <= moments.n < moments.count / TALL:
             about = moments if centre else moments.shifted(np.zeros_like(moments.shift))
             plain = NormalEquations(about.rounded(), centre, **settings)
             if plain.contraction <= STATISTIC_TOLERANCE and plain.settled(plain.first):

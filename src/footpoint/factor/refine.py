@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from footpoint.arrays import ROUNDOFF, Floats, Integers, Matrix, column_norms, ratio
+from footpoint.arrays import ROUNDOFF, Floats, Integers, Matrix, column_norms, ratio, transposed_product
 from footpoint.factor.accumulate import floating
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.normal import Iterate, NormalEquations
 from footpoint.factor.scaling import rescale
+from footpoint.factor.tolerances import PLAIN_NOISE
 from footpoint.rows import Block, Rows
 
 MOST_PASSES = 10
@@ -40,7 +41,8 @@ def residual_and_gradient(A: Matrix, B: Matrix, weights: Floats | None, X: Doubl
     A = A.astype(np.float64, copy=False)
     r = B - A @ X.high[:-1] - X.high[-1]
     weighted = r if weights is None else r * weights[:, None]
-    return r, Doubled.of(np.concatenate([A.T @ weighted, weighted.sum(axis=0, keepdims=True)]))
+    products = transposed_product(A, weighted) if isinstance(A, np.ndarray) and A.size else A.T @ weighted
+    return r, Doubled.of(np.concatenate([products, weighted.sum(axis=0, keepdims=True)]))
 
 
 def refine(equations: NormalEquations, rows: Rows, extended: bool) -> Iterate:
@@ -119,4 +121,5 @@ def _floor(equations: NormalEquations, residual: Floats, extended: bool) -> Floa
     rounding, condition = ROUNDOFF, equations.cholesky.condition
     if extended:  # its sums are about zero, so an offset adds to their error
         rounding *= ROUNDOFF * ratio(equations.norms, equations.lengths)[equations.cholesky.kept].max(initial=1.0)
-    return rounding * condition * (4 + condition * residual / 2) + 2 * ROUNDOFF
+    growth = 0.5 if extended else PLAIN_NOISE / ROUNDOFF / 4  # repeated values, as in the moments
+    return rounding * condition * (4 + growth * condition * residual) + 2 * ROUNDOFF

@@ -42,6 +42,9 @@ PILOT_SHARE = 1 / 12
 COLUMNS_PER_REFINED_TARGET = 16
 """With fewer columns for each target, refining costs more than double-double moments do."""
 
+NEARLY_SQUARE = 1.01
+"""With fewer rows than this for each column, even random numbers are too ill-conditioned for float64 moments."""
+
 SPARSE_TARGETS = 4
 """With more targets, the plain sparse kernel is no faster than the extended one, which has lanes for them."""
 
@@ -197,6 +200,8 @@ def _against_plain(rows: Rows, centre: bool) -> str | None:
         return None  # a sample would miss most columns, and a pass in vain costs little
     if glance.sparse or (not small and mostly_zero(glance.A)):
         return "mostly zeros"
+    if not small and rows.count < NEARLY_SQUARE * rows.n:
+        return "nearly square"
     size = max(PILOT_ROWS_PER_COLUMN * rows.n, 4 * ORIGIN_ROWS)
     if small or size > PILOT_SHARE * rows.count:
         return None
