@@ -112,6 +112,20 @@ def nearest(_: Any, a: Any) -> Any:
 
 
 @_typed
+def sum_of(_: Any, value: Any) -> Any:
+    """The sum of the lanes, by halves."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        lanes, half = values[0], WIDTH
+        while half := half // 2:
+            turn = ir.VectorType(_INT32, WIDTH)([(lane + half) % WIDTH for lane in range(WIDTH)])
+            lanes = builder.fadd(lanes, builder.shuffle_vector(lanes, lanes, turn))
+        return builder.extract_element(lanes, _INT32(0))
+
+    return types.float64(value), emit
+
+
+@_typed
 def load(_: Any, array: Any, index: Any) -> Any:
     """The WIDTH float64 or float32 values that lie in memory from `array[index]` on."""
 

@@ -5,9 +5,9 @@ quarter of the rows is solved first, in the same way. The rows well above that f
 well below into another, and the interior-point method gets these two and a band of O(√(mn)) rows between them.
 Rows that turn out to be on the wrong side join the band.
 
-Each round solves for a correction to x from residuals in double-double, in coordinates where A is well
-conditioned. The answer is returned only with its certificate: a y with AᵀWy = 0 and |y| ≤ 1 that is sign(r)
-wherever r is not zero. Then Σ w·|r| = bᵀWy, which no other x can beat.
+Each round solves for a correction to x, in coordinates where A is well conditioned, from residuals that are in
+double-double if need be. The answer is returned only with its certificate: a y with AᵀWy = 0 and |y| ≤ 1 that
+is sign(r) wherever r is not zero. Then Σ w·|r| = bᵀWy, which no other x can beat.
 """
 
 from dataclasses import dataclass, replace
@@ -30,11 +30,17 @@ TOLERANCE = 1e-12
 WELL_CONDITIONED = 100.0
 """Up to this condition number, offsets included, scaling the columns is change of coordinates enough."""
 
+OFFSET = 16.0
+"""Float64 residuals serve a first round if, besides, the target's mean is within this many deviations of zero."""
+
+DENSE_SHARE = 1 / 16
+"""A sparse matrix is made dense in better coordinates only if that takes no more of the memory than this."""
+
 BAND = 5.0
 """The band's rows, over √(mn). It spans three times the 2√(n/m) deviations by which a quarter's fit is off."""
 
-CLOSE = 1e-6
-"""After a round that misses by less than this, the next one only polishes its answer."""
+CLOSE, MOST_POLISHES = 1e-6, 3
+"""After a round that misses by less than the first, the next ones only polish its answer."""
 
 MOST_ROUNDS = 40
 """One is usual. A round gains twelve digits or more on a start that gross outliers have spoilt."""
@@ -48,8 +54,10 @@ def absolute(problem: Tall, block: Block) -> Estimate:
     """
     start, factor = problem.solve(), problem.factor
     design, basis = _coordinates(problem, block)
+    cancelling = (np.abs(factor.mean_B) * factor.root_weight > OFFSET * factor.spread()) | (design.A is not block.A)
+    starts = np.vstack([start.X, start.intercept])
     fits = [
-        _certified(design, basis, replace(block, B=block.B[:, [t]]), np.append(start.X[:, t], start.intercept[t]), t)
+        _certified(design, basis, replace(block, B=block.B[:, [t]]), Doubled.of(starts[:, [t]], cancelling[t]), t)
         for t in range(block.B.shape[1])
     ]
     x, norms, violations = map(np.array, zip(*fits, strict=True))
@@ -100,7 +108,7 @@ class _Design:
     def times(self, z: Floats) -> Floats:
         x = np.zeros(self.A.shape[1])
         x[self.columns] = z[: len(self.columns)] * self.scales
-        return _as_rows(self.A).collect(lambda block: block.A @ x + (z[-1] if self.ones else 0.0))
+        return _as_rows(self.A).collect(lambda block: block.A.dot(x) + (z[-1] if self.ones else 0.0))
 
     def sums(self, V: Floats) -> Floats:
         """V·W·Z, for V of shape (count, m)."""
@@ -117,9 +125,9 @@ class _Design:
 
             part = sparse.hstack([part.multiply(self.scales), np.ones((part.shape[0], int(self.ones)))])
             return sparse.vstack([part, sparse.csr_array(extra)], format="csr")
-        Z = np.ones((len(part) + len(extra), self.width))
+        Z = np.empty((len(part) + len(extra), self.width))
         np.multiply(part, self.scales, out=Z[: len(part), :count])
-        Z[len(part) :] = extra
+        Z[:, count:], Z[len(part) :] = 1.0, extra
         return Z
 
 
@@ -138,8 +146,8 @@ def _coordinates(problem: Tall, block: Block) -> tuple[_Design, Doubled]:
     basis = np.zeros((n + 1, factor.rank + ones))
     basis[-1, factor.rank :] = 1.0
     offset = ratio(equations.norms, equations.lengths)[kept].max(initial=1.0)
-    too_large = block.sparse and 8.0 * m * n > physical_memory() / 8
-    if too_large or offset * equations.cholesky.condition <= WELL_CONDITIONED:
+    tame = offset * equations.cholesky.condition <= WELL_CONDITIONED and not problem.moments.exponents.any()
+    if tame or (block.sparse and 8.0 * m * n > DENSE_SHARE * physical_memory()):
         scales = root_weight / factor.norms[kept]
         basis[kept, np.arange(factor.rank)] = scales
         return _Design.of(block.A, kept, scales, ones, weights), Doubled.of(basis)
@@ -153,11 +161,9 @@ def _residuals(block: Block, X: Doubled) -> Floats:
     return ArrayRows(block).collect(lambda part: residuals(part, part.B, X))
 
 
-def _certified(
-    design: _Design, basis: Doubled, block: Block, start: Floats, target: int
-) -> tuple[Floats, float, float]:
+def _certified(design: _Design, basis: Doubled, block: Block, x: Doubled, target: int) -> tuple[Floats, float, float]:
     """x with its intercept, the residual norm, and the certificate's largest relative violation."""
-    x, b = Doubled.of(start[:, None], True), np.asarray(block.B[:, 0], dtype=np.float64)
+    b = np.asarray(block.B[:, 0], dtype=np.float64)
     r, m = _residuals(block, x)[:, 0], len(b)
     least = float(np.abs(b).min(initial=np.finfo(np.float64).max, where=b != 0))
 
@@ -167,17 +173,22 @@ def _certified(
         level = design.weights @ fitted / m if basis.high[-1].any() else 0.0
         return max(design.weights @ np.abs(fitted - level) / m, ROUNDOFF * abs(level), min(least, np.ptp(b) or least))
 
-    violation = np.inf
+    violation, polished = np.inf, 0
     for _ in range(MOST_ROUNDS):
         close = violation < CLOSE
         z, y = _solve(design, r, NOISE * size(), close) if design.width else (np.zeros(0), np.sign(r))
-        x = x + (basis.T * Doubled.of(z[:, None], True)).sum()[:, None]
+        x = x + (basis.T * Doubled.of(z[:, None], x.extended)).sum()[:, None]
         r = _residuals(block, x)[:, 0]
         slackness = float(((np.abs(r) - y * r) / np.maximum(design.leverage, 1.0)).max()) / size()
         violation = max(slackness, float(np.abs(design.sums(y[None])).max(initial=0.0)) / m)
         if violation <= (TOLERANCE if close else NOISE):
             norm = column_norms(r if block.weights is None else r * np.sqrt(block.weights))
             return x.high[:, 0], float(norm), violation
+        if (polished := polished + close) == MOST_POLISHES:
+            break
+        if not x.extended:
+            x = Doubled.of(x, True)
+            r = _residuals(block, x)[:, 0]
     raise ConvergenceError(
         f"the absolute-loss fit of target {target} misses its optimality conditions by {violation:.0e}: columns "
         'may be all but dependent, or weights out of all proportion. Remove a column, or use loss="huber"'

@@ -6,11 +6,13 @@ from math import hypot
 
 import numpy as np
 
-from footpoint.arrays import Floats, column_norms
+from footpoint.arrays import ROUNDOFF, Floats, column_norms, ratio
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.normal import NormalEquations
 from footpoint.factor.record import Factor
+from footpoint.factor.tall import Tall
 from footpoint.methods.bounded import bounded
+from footpoint.methods.survey import Point
 
 
 @dataclass(frozen=True)
@@ -56,3 +58,64 @@ class Curvature:
     @cached_property
     def _factor(self) -> Factor:
         return self.equations.factor(self.equations.first)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The penalty, the bounds and the units of one target's loss. Lengths are root mean squares over the rows."""
+
+    problem: Tall
+    least_squares: Curvature
+    root_weight: float
+    limits: tuple[Floats, Floats] | None
+
+    def step(self, curvature: Curvature, point: Point, pull: Doubled) -> tuple[Doubled, float]:
+        """The step for the rows' pull with the penalty and the bounds, and its length, in the units of x and B."""
+        x, c = point.x, point.threshold
+        with np.errstate(over="ignore"):
+            room = self.limits and (_room(x, self.limits[0]) / c, _room(x, self.limits[1]) / c)
+        if self.ridge:
+            pull = pull - x * self.penalties / c
+        step, length = curvature.step(pull, room)
+        return step * c, length / self.root_weight * c
+
+    def moved(self, x: Doubled, step: Doubled) -> Doubled:
+        """x + step, exactly on each bound that it has come to."""
+        x = Doubled((x + step).parts[: len(x.parts)].copy())
+        for limit, outward in zip(self.limits or (), (-1, 1), strict=False):
+            met = outward * _room(x, limit) <= 8 * ROUNDOFF * np.abs(step.high[:-1])
+            x.parts[0, :-1][met], x.parts[1:, :-1][:, met] = limit[met], 0.0
+        return x
+
+    def sizes(self, x: Doubled) -> tuple[float, float, float]:
+        """Of the fitted values about their mean, of that mean, and of the terms that add up to them."""
+        factor, slopes, intercept = self.problem.factor, x.high[:-1, 0], x.high[-1, 0]
+        spread = column_norms(factor.R @ slopes) / self.root_weight
+        terms = column_norms(factor.norms * slopes) / self.root_weight + abs(intercept)
+        return float(spread), float(abs(factor.mean_A @ slopes + intercept)), float(terms)
+
+    def error(self, point: Point, step: Doubled) -> float:
+        """The remaining step, in the measure of the accuracy promise."""
+        lengths = column_norms(self.problem.factor.R)[:, None]
+        size = max(column_norms(lengths * point.x.high[:-1])[0], self.problem.factor.spread()[point.target])
+        return float(ratio(2 * column_norms(lengths * step.high[:-1])[0], size))
+
+    @cached_property
+    def ridge(self) -> float:
+        return self.least_squares.equations.ridge
+
+    @cached_property
+    def penalties(self) -> Floats:
+        return np.append(np.full(self.problem.moments.n, self.ridge), 0.0)[:, None]
+
+    @cached_property
+    def amplification(self) -> float:
+        """How much the columns' offsets and near dependence enlarge a rounding error in the gradient."""
+        equations = self.least_squares.equations
+        offset = ratio(equations.norms, equations.lengths)[equations.cholesky.kept].max(initial=1.0)
+        return float(offset * equations.cholesky.condition)
+
+
+def _room(x: Doubled, limit: Floats) -> Floats:
+    """limit − x, for a limit that may be infinite."""
+    return np.asarray(limit - x.high[:-1] - x.parts[1:, :-1].sum(axis=0))

@@ -14,6 +14,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from footpoint.arrays import ROUNDOFF, Floats, Mask, Matrix
+from footpoint.factor.accumulate import Plan, accumulate
+from footpoint.rows import ArrayRows, Block
 
 NOISE = 256 * ROUNDOFF
 """What counts as zero, relative to the terms of a sum."""
@@ -21,8 +23,14 @@ NOISE = 256 * ROUNDOFF
 NEAR = 1e-5
 """Under this μ, in typical residuals, a projection is tried after each step."""
 
-LEAST_BARRIER = 1e-18
+LEAST_BARRIER = 1e-16
 """Under this μ, rounding is all that is left to follow."""
+
+PIVOTS = 4
+"""For each column, at the end of the path. It stops short of the optimum where a face is all but level."""
+
+GRAZING = 1e-10
+"""A row that nears zero at under this share of the fastest rate moves only by rounding."""
 
 MOST_STEPS = 200
 """Twenty are usual."""
@@ -39,8 +47,8 @@ STEP_SHARE = 0.9995
 FAR = 1e30
 """Residuals are cut to this many typical ones, so that their squares stay in range. Only their signs matter."""
 
-SLAB_VALUES = 1 << 15
-"""Numbers that are weighted at a time, so that they are still in cache when BLAS reads them."""
+DIRECT_VALUES = 1 << 17
+"""Up to this many numbers, a weighted copy stays in cache and no kernel is worth loading."""
 
 REGULARISATION = 1e-14
 """Added to a unit diagonal, this lets Cholesky through directions that the rows do not determine."""
@@ -78,7 +86,8 @@ def _follow_path(Z: Matrix, b: Floats, weights: Floats, noise: float) -> tuple[F
             return None
         if barrier < NEAR:
             zero = np.maximum(*state.parts) < np.minimum(*state.slacks)
-            if (answer := _onto_face(Z, b, weights, x, state.y, zero, noise)) is not None:
+            pivots = PIVOTS * len(x) * (barrier < LEAST_BARRIER)
+            if (answer := _onto_face(Z, b, weights, x, state.y, zero, noise, pivots)) is not None:
                 return answer
         if barrier < LEAST_BARRIER:
             break
@@ -86,23 +95,42 @@ def _follow_path(Z: Matrix, b: Floats, weights: Floats, noise: float) -> tuple[F
 
 
 def _onto_face(
-    Z: Matrix, b: Floats, weights: Floats, x: Floats, y: Floats, zero: Mask, noise: float
+    Z: Matrix, b: Floats, weights: Floats, x: Floats, y: Floats, zero: Mask, noise: float, pivots: int = 0
 ) -> tuple[Floats, Floats] | None:
-    """The x and y nearest to these for which the rows marked `zero` are fitted exactly, if they are optimal."""
-    S, w = Z[zero], weights[zero]
-    solve = _solver(S, w)
-    for _ in range(CORRECTIONS):
-        x = x + solve((w * (b[zero] - S @ x)) @ S)
-    r, noise = b - Z @ x, max(noise, NOISE * float(np.abs(S @ x).max(initial=0.0)))
-    if not np.abs(r[zero]).max(initial=0.0) <= noise:
-        return None
-    y = np.where(zero, y, np.where(np.abs(r) > noise, np.sign(r), np.sign(y)))
-    others = (weights * y * ~zero) @ Z
-    for _ in range(CORRECTIONS):
-        y[zero] -= S @ solve(others + (w * y[zero]) @ S)
-    y = y.clip(-1.0, 1.0)  # which unbalances it, if it was not feasible
-    imbalance = np.abs(others + (w * y[zero]) @ S)
-    return (x, y) if imbalance.max(initial=0.0) <= NOISE * weights.sum() else None
+    """The x and y nearest to these for which the rows marked `zero` are fitted exactly, if they are optimal.
+
+    If they are not, up to `pivots` rows may join or leave, as in the simplex method.
+    """
+    zero, allowed = zero.copy(), NOISE * (weights @ abs(Z))
+    for _ in range(pivots + 1):
+        S, w = Z[zero], weights[zero]
+        solve = _solver(S, w)
+        for _ in range(CORRECTIONS):
+            x = x + solve((w * (b[zero] - S @ x)) @ S)
+        r, blur = b - Z @ x, max(noise, NOISE * float(np.abs(S @ x).max(initial=0.0)))
+        if not np.abs(r[zero]).max(initial=0.0) <= blur:
+            return None
+        y = np.where(zero, y, np.where(np.abs(r) > blur, np.sign(r), np.sign(y)))
+        others = (weights * y * ~zero) @ Z
+        for _ in range(CORRECTIONS):
+            y[zero] -= S @ solve(others + (w * y[zero]) @ S)
+        imbalance = others + (w * y[zero]) @ S
+        if (np.abs(imbalance) <= allowed).all():
+            if np.abs(y).max() <= 1 + NOISE:
+                return x, y.clip(-1.0, 1.0)
+            zero[np.abs(y).argmax()] = False
+        elif pivots:  # the loss falls along the face, until another row's residual reaches zero
+            downhill = solve(imbalance)
+            for _ in range(CORRECTIONS):
+                downhill -= solve((w * (S @ downhill)) @ S)
+            approach = y * (Z @ downhill) * ~zero
+            closing = np.flatnonzero(approach > GRAZING * np.abs(approach).max())
+            if len(closing) == 0:
+                return None
+            lengths = np.maximum(y * r, 0.0)[closing] / approach[closing]
+            x, zero[closing[lengths.argmin()]] = x + lengths.min() * downhill, True
+        y = y.clip(-1.0, 1.0)
+    return None
 
 
 @dataclass(frozen=True)
@@ -160,7 +188,7 @@ def _length(values: Floats, change: Floats) -> float:
 
 def _solver(Z: Matrix, weights: Floats) -> Callable[[Floats], Floats]:
     """The inverse of ZᵀWZ."""
-    gram = _gram(Z, np.sqrt(weights))
+    gram = _gram(Z, weights)
     lengths = np.sqrt(gram.diagonal())
     lengths = np.maximum(lengths, NOISE * lengths.max(initial=0.0)) if lengths.any() else lengths + 1
     gram /= np.outer(lengths, lengths)
@@ -171,12 +199,9 @@ def _solver(Z: Matrix, weights: Floats) -> Callable[[Floats], Floats]:
     return lambda v: lapack.dpotrs(R, v / lengths)[0] / lengths
 
 
-def _gram(Z: Matrix, roots: Floats) -> Floats:
-    if not isinstance(Z, np.ndarray):
-        weighted = Z.multiply(roots[:, None]).tocsr()
-        return np.asarray((weighted.T @ weighted).toarray())
-    gram, height = np.zeros((Z.shape[1], Z.shape[1])), max(SLAB_VALUES // Z.shape[1], 4 * Z.shape[1])
-    for start in range(0, len(Z), height):
-        slab = Z[start : start + height] * roots[start : start + height, None]
-        gram += slab.T @ slab
-    return gram
+def _gram(Z: Matrix, weights: Floats) -> Floats:
+    if isinstance(Z, np.ndarray) and Z.size <= DIRECT_VALUES:
+        return np.asarray((Z.T * weights) @ Z)
+    rows = ArrayRows(Block(Z, np.empty((len(weights), 0)), weights))
+    moments = accumulate(rows, Plan(ones=False, shift=np.zeros(rows.n), extended=rows.whole.sparse))
+    return moments.scaled(0 * moments.exponents).gram.symmetric().high

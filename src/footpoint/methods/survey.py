@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from footpoint.arrays import Floats, column_norms
-from footpoint.factor.accumulate import Plan, block_moments
+from footpoint.factor.accumulate import Plan, block_moments, floating
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.moments import Moments
 from footpoint.factor.refine import residual_and_gradient
@@ -50,7 +50,7 @@ def side_by_side(rows: Rows, iterations: Sequence[Passes[T]]) -> list[T]:
 
 def _ask(questions: list[Callable[[Block], Any]], block: Block) -> list[Any]:
     block = block.weighted_rows()
-    block = replace(block, A=block.A.astype(np.float64, copy=False))
+    block = replace(block, A=floating(block.A))
     with np.errstate(over="ignore"):  # a residual too large to divide by the threshold is clipped all the same
         return [question(block) for question in questions]
 
@@ -95,16 +95,14 @@ class Point:
     x: Doubled
     """(n + 1, 1), with the intercept last. Its precision is that of the passes."""
     threshold: float
+    compiled: bool
+    """Whether the problem is large enough to repay loading Numba."""
 
     def survey(self, guess: float, plan: Plan | None, damping: float, least: float, block: Block) -> Survey:
         """`guess` is of the median |r|. With a plan, rows outside get curvature max(damping·c/|r|, least)."""
-        r = residuals(block, block.B[:, self.target, None], self.x)[:, 0]
+        r, inner, push = self._products(block)
         sizes, weights = np.abs(r), block.weights
         outside = sizes > self.threshold
-        forces = np.empty((2, len(r)))
-        np.clip(r / self.threshold, -1.0, 1.0, out=forces[0])
-        np.multiply(forces[0], outside, out=forces[1])
-        products = _products(block, forces, self.x.extended)
         moments = None
         if plan is not None:
             curvature = np.ones(len(r))
@@ -112,8 +110,8 @@ class Point:
             weighted = Block(block.A, block.B[:, :0], curvature if weights is None else curvature * weights)
             moments = block_moments(weighted, plan)
         return Survey(
-            products[:, :1],
-            products[:, 1:],
+            inner + push,
+            push,
             len(r) - int(np.count_nonzero(outside)) if weights is None else float(weights @ ~outside),
             float(column_norms(r if weights is None else r * np.sqrt(weights))),
             Histogram.of(sizes, weights, guess),
@@ -127,6 +125,21 @@ class Point:
         r, change = r / self.threshold, change / self.threshold
         weighted = change if block.weights is None else change * block.weights
         return np.array([weighted @ (r + length * change).clip(-1.0, 1.0) for length in lengths])
+
+    def _products(self, block: Block) -> tuple[Floats, Doubled, Doubled]:
+        """r, and the pulls of the rows inside and of those outside."""
+        b, c = np.asarray(block.B[:, self.target], dtype=np.float64), self.threshold
+        if self.compiled and not (self.x.extended or block.sparse):
+            from footpoint.kernels.clipped import clipped_products
+
+            r, sums = clipped_products(block.A, b, block.weights, self.x.high[:, 0], c)
+            return r, Doubled.of(sums[0, :, None]), Doubled.of(sums[1, :, None])
+        r = residuals(block, b[:, None], self.x)[:, 0]
+        outside = np.abs(r) > c
+        forces = np.array([~outside, outside]) * (r / c).clip(-1.0, 1.0)
+        zero = Doubled(np.zeros((*self.x.parts.shape[:2], 2)))
+        products = residual_and_gradient(block.A, forces.T, block.weights, zero)[1]
+        return r, products[:, :1], products[:, 1:]
 
 
 def line_search(point: Point, step: Doubled, penalties: Floats) -> Passes[float]:
@@ -160,12 +173,3 @@ def residuals(block: Block, B: Floats, X: Doubled) -> Floats:
     if X.extended:
         return residual_and_gradient(block.A, B, None, X)[0]
     return np.asarray(B - (block.A @ X.high[:-1] + X.high[-1]), dtype=np.float64)
-
-
-def _products(block: Block, V: Floats, extended: bool) -> Doubled:
-    """[A 1]ᵀW·Vᵀ."""
-    if extended:
-        zero = Doubled(np.zeros((2, block.A.shape[1] + 1, len(V))))
-        return residual_and_gradient(block.A, V.T, block.weights, zero)[1]
-    V = V if block.weights is None else V * block.weights
-    return Doubled.of(np.column_stack([V @ block.A, V.sum(axis=1)]).T)
