@@ -14,6 +14,7 @@ from footpoint.selection.splits import Folds
 from footpoint.solution import Solution
 
 if TYPE_CHECKING:
+    from footpoint.api.operators import pinv, projector
     from footpoint.diagnostics import Diagnosis, Inference, diagnose
     from footpoint.model import Model, fit, load
     from footpoint.model.compare import compare
@@ -39,7 +40,9 @@ __all__ = [
     "fit",
     "load",
     "lstsq",
+    "pinv",
     "plot_sweep",
+    "projector",
     "solve",
     "summarize",
     "sweep",
@@ -47,6 +50,8 @@ __all__ = [
 
 # These bring in libraries that a plain solve does not need.
 _ON_FIRST_USE = {
+    "pinv": "footpoint.api.operators",
+    "projector": "footpoint.api.operators",
     "Diagnosis": "footpoint.diagnostics",
     "Inference": "footpoint.diagnostics",
     "diagnose": "footpoint.diagnostics",

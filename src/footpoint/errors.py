@@ -13,6 +13,10 @@ class InputError(ValueError):
     """The data or the options cannot be used. The message names the cause and the remedy."""
 
 
+class MissingValueError(InputError):
+    """A or B holds a NaN."""
+
+
 class ConvergenceError(RuntimeError):
     """An iterative method could not produce an answer that meets its optimality conditions."""
 

@@ -49,10 +49,10 @@ def error_of(solution, A, B, lower, upper, intercept=False, weights=None, ridge=
 
 def violation(A, B, X, lower, upper, ridge=0.0):
     """Of the optimality conditions, from the rows."""
-    assert ((lower <= X) & (X <= upper)).all()
+    assert ((lower <= X) & (upper >= X)).all()
     norms = np.linalg.norm(A, axis=0)
     pull = (A.T @ (B - A @ X) - ridge * X) / np.where(norms, norms, 1.0)[:, None]
-    inward = np.maximum(pull * (X < upper), -pull * (X > lower))
+    inward = np.maximum(pull * (upper > X), -pull * (lower < X))
     return (inward / (np.linalg.norm(B, axis=0) + norms @ np.abs(X))).max()
 
 
@@ -135,7 +135,7 @@ def test_dependent_columns(bounds, intercept):
 @pytest.mark.parametrize("bounds", [NONNEGATIVE, (-0.001, 0.002)])
 def test_wide(shape, ridge, bounds):
     rng = np.random.default_rng(3)
-    A, B = rng.random(shape), rng.normal(size=(shape[0], 3)) + [0, 1, 10]
+    A, B = rng.random(shape), rng.normal([0, 1, 10], size=(shape[0], 3))
     for intercept in (False, True):
         solution = fp.solve(A, B, bounds=bounds, ridge=ridge, intercept=intercept)
         assert violation(A, B - solution.intercept, solution.X, *bounds, ridge) < 1e-12

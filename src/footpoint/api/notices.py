@@ -26,6 +26,9 @@ def warn_of(solution: Solution, options: Options, names: Sequence[str] | None) -
         ]
         if deficient:
             _warn_of_dependence(deficient[0], n, names, shortest=options.bounds is None)
+    if solution.pattern is not None and (empty := solution.pattern < 0).any():
+        message = "no data, as every cell is missing or has weight zero. Its coefficients are NaN"
+        warn(RankWarning(f"{_listed(empty, None, 'target')}: {message}"))
     warn_of_noise(solution.factor, n, names)
     warn_of_error(solution.error_estimate)
 
@@ -64,7 +67,7 @@ def _warn_of_dependence(factor: Factor, n: int, names: Sequence[str] | None, sho
     warn(RankWarning(message))
 
 
-def _listed(columns: Mask, names: Sequence[str] | None) -> str:
-    labels = [str(j) if names is None else names[j] for j in np.flatnonzero(columns)]
+def _listed(columns: Mask, names: Sequence[str] | None, noun: str = "column") -> str:
+    labels = [str(j) if names is None else names[j] for j in np.flatnonzero(columns).tolist()]
     more = f" and {len(labels) - NAMES_SHOWN} more" if len(labels) > NAMES_SHOWN else ""
-    return f"column{'s' * (len(labels) > 1)} {', '.join(labels[:NAMES_SHOWN])}{more}"
+    return f"{noun}{'s' * (len(labels) > 1)} {', '.join(labels[:NAMES_SHOWN])}{more}"

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from footpoint.arrays import Floats, Integers, Mask, Matrix
-from footpoint.errors import InputError
+from footpoint.errors import InputError, MissingValueError
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,8 @@ class Block:
 def non_finite(name: str, cell: Sequence[Any], value: Any) -> InputError:
     """The error for a cell that is NaN or infinite."""
     remedy = 'fill in each NaN, or drop it with missing="drop"' if np.isnan(value) else "correct or remove that row"
-    return InputError(f"{name}[{', '.join(map(str, cell))}] is {value}, and every value must be finite: {remedy}")
+    kind = MissingValueError if np.isnan(value) else InputError
+    return kind(f"{name}[{', '.join(map(str, cell))}] is {value}, and every value must be finite: {remedy}")
 
 
 def _stack(parts: list[Any]) -> Any:
