@@ -15,7 +15,7 @@ WAVELENGTHS = np.arange(360, 701, 10)
 DYES, RECIPES, COPIES = 40, 450, 50
 
 
-def simulate(seed=0):
+def simulate(seed=0, recipes=RECIPES):
     """Doses (rows, dyes) and reflectances (rows, wavelengths)."""
     random = np.random.default_rng(seed)
     centres, widths = random.uniform(380, 660, (2, DYES, 1)), random.uniform(30, 70, (2, DYES, 1))
@@ -24,15 +24,15 @@ def simulate(seed=0):
     cloth = 0.02 + 0.1 * np.exp(-(WAVELENGTHS - 360) / 40)
 
     popularity = 1 / np.arange(3, DYES + 3)
-    doses = np.zeros((RECIPES, DYES))
+    doses = np.zeros((recipes, DYES))
     for recipe in doses:
         dyes = random.choice(DYES, random.integers(2, 5), replace=False, p=popularity / popularity.sum())
         recipe[dyes] = random.lognormal(-1.0, 0.5) * random.dirichlet(np.full(len(dyes), 3.0))
     doses = doses.round(4)
 
-    ratio = cloth + doses @ absorption * random.lognormal(0, 0.03, (RECIPES, 1))  # baths differ in uptake
+    ratio = cloth + doses @ absorption * random.lognormal(0, 0.03, (recipes, 1))  # baths differ in uptake
     reflectances = 100 * (1 + ratio - np.sqrt(ratio**2 + 2 * ratio)) + random.normal(0, 0.05, ratio.shape)
-    rows = np.sort(np.r_[np.arange(RECIPES), random.choice(RECIPES, COPIES)])
+    rows = np.sort(np.r_[np.arange(recipes), random.choice(recipes, COPIES)])
     return doses[rows], reflectances[rows].round(2)
 
 

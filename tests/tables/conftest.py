@@ -18,6 +18,7 @@ def small_pieces(monkeypatch):
     """Makes a table of a few thousand rows come in many pieces."""
     monkeypatch.setattr(text, "PIECE_BYTES", 8192)
     monkeypatch.setattr(source, "PIECE_VALUES", 2048)
+    monkeypatch.setattr(source, "PARQUET_PIECES", 1)
 
 
 @pytest.fixture

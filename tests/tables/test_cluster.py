@@ -33,7 +33,9 @@ def client():
 def data(small_pieces, monkeypatch):
     """Columns with a condition number of 1e10, and a category whose last level comes late."""
     for module in (source, text):
-        monkeypatch.setattr(module, "PIECES_PER_TASK", 8)
+        monkeypatch.setattr(module, "PIECES_PER_TASK", 2)
+    monkeypatch.setattr(text, "PIECE_BYTES", 32768)
+    monkeypatch.setattr(source, "PIECE_VALUES", 4096)
     r = np.random.default_rng(0)
     A = (r.normal(size=(ROWS, 3)) * [1, 1e-5, 1e-10]) @ np.linalg.qr(r.normal(size=(3, 3)))[0]
     shop = np.where(np.arange(ROWS) < ROWS - 50, r.choice(["a", "b"], ROWS), "c")
@@ -51,10 +53,11 @@ def test_parts_on_a_cluster_give_the_answer_in_memory(client, data, tmp_path):
     data.write_csv(tmp_path / "whole.csv")
     expected = fp.fit(data, "y", "*")
     for name, place in [("part*.parquet", "part1.parquet, row 1501"), ("whole.csv", "line 4002")]:
-        model = fp.fit(tmp_path / name, "y", "*", scheduler=client.scheduler.address, holdout=0.2, split="random")
+        model = fp.fit(tmp_path / name, "y", "*", scheduler=client.scheduler.address)
         assert (model.terms, model.rows, model.dropped) == (expected.terms, ROWS - 1, 1)
         assert_close(model.solution, expected.solution)
         assert place in next(finding.message for finding in model.findings if finding.code == "outliers")
+    assert 0.8 < fp.fit(tmp_path / "part0.parquet", "y", "x0", scheduler=client, holdout=0.2).test_error < 1.2
 
 
 def test_faults_on_workers_come_back_as_messages(client, data, write):

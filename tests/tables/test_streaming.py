@@ -40,7 +40,9 @@ def test_methods_work_on_streams(stream, options):
     held = fp.fit(frame(10), "y", "x*", holdout=0.3, group="lot", **options)
     stream()
     streamed = fp.fit(frame(10), "y", "x*", holdout=0.3, group="lot", **options)
-    np.testing.assert_allclose(streamed.solution.coef, held.solution.coef, rtol=2e-3)
+    # A stream's folds are drawn in another way, and its medians are estimates.
+    tolerance = 0.02 if "ridge" in options else 1e-4 if options.get("loss") == "huber" else 1e-9
+    np.testing.assert_allclose(streamed.solution.coef, held.solution.coef, rtol=tolerance)
     assert streamed.test_error == pytest.approx(held.test_error, rel=0.25)
     assert [finding.code for finding in streamed.findings] == [finding.code for finding in held.findings]
 
@@ -126,3 +128,15 @@ def test_sizes_that_cannot_fit_are_refused_with_their_memory():
         fp.fit(data, "y", "id")
     with pytest.raises(fp.InputError, match=r"3,997,999 matrix.* GB"):
         fp.fit(data, formula="y ~ C(a) * C(b)")
+
+
+@pytest.mark.parametrize("options", [{}, {"loss": "huber"}, {"ridge": "auto", "holdout": 0.2}])
+def test_many_levels_stay_sparse_and_give_the_same_fit(monkeypatch, options):
+    data = frame().with_columns(pl.col("lot").str.head(3))
+    formula = "y ~ scale(x0) + lot + lot:x1"
+    dense = fp.fit(data, formula=formula, **options)
+    monkeypatch.setattr("footpoint.tables.dataset.JOINED_VALUES", 0)
+    assert read_dataset(data, Choice(formula=formula)).rows.sample(1).sparse
+    sparse = fp.fit(data, formula=formula, **options)
+    np.testing.assert_allclose(sparse.predict(data), dense.predict(data), atol=1e-6)
+    assert sparse.train_error == pytest.approx(dense.train_error)

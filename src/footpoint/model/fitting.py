@@ -1,5 +1,6 @@
 """`fit`: a table in, a model out."""
 
+from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from footpoint.api.holdout import Scores, relative_error, score
 from footpoint.api.options import Options
 from footpoint.api.solve import solve_quietly, solve_rows
 from footpoint.diagnostics import Labels, diagnose_rows
-from footpoint.errors import InputError
+from footpoint.errors import InputError, MissingValueError
 from footpoint.model.prediction import Extent
 from footpoint.model.record import Model
 from footpoint.selection.splits import Folds, Holdout
@@ -135,11 +136,9 @@ def fit_table(
 def _solve(dataset: Dataset, options: Options) -> tuple[Solution, Options]:
     """The solution, and the options that it took: rows that lack only some targets still serve the others."""
     if not (dataset.batches.whole and dataset.tally.partial):
-        try:  # a streamed table shows such rows only by failing, and to look first would cost every fit a pass
+        # A streamed table shows such rows only by failing: to look first would cost every fit a pass.
+        with suppress(MissingValueError):
             return solve_rows(dataset.rows, options, dataset.terms), options
-        except InputError:
-            if len(dataset.targets) == 1 or not dataset.tally.partial:
-                raise
     options = replace(options, missing="drop")
     return solve_rows(dataset.rows, options, dataset.terms), options
 

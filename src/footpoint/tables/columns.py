@@ -35,7 +35,8 @@ def infer_kinds(sources: Sequence[Source], names: Sequence[str], reading: Readin
     column is judged again on all its rows when its levels are collected.
     """
     first = sources[0]
-    kinds = {name: _plain_kind(first.head[:, first.names.place(name)], first.decimal) for name in names}
+    numeric = first.plainly_numeric
+    kinds: dict[str, Kind | None] = {name: Kind.NUMBER if numeric[first.names.place(name)] else None for name in names}
     for name in names:
         for source, cells in () if kinds[name] else _all_cells(sources, name):
             if kind := _kind(cells, source.decimal, reading):
@@ -79,14 +80,6 @@ def _all_cells(sources: Sequence[Source], name: str) -> Iterator[tuple[Source, p
 def _is_wordy(cells: pl.Series) -> bool:
     """Whether the first rows leave no doubt, so that a whole piece need not be parsed."""
     return cells.n_unique() > 2 or (not cells.is_empty() and not is_missing(cells, ()).any())
-
-
-def _plain_kind(cells: pl.Series, mark: str) -> Kind | None:
-    """NUMBER if that is evident, as it nearly always is."""
-    if cells.dtype == pl.String and mark == ".":
-        cells = cells.cast(pl.Float64, strict=False)
-        return Kind.NUMBER if 2 * cells.is_finite().sum() > len(cells) else None
-    return Kind.NUMBER if cells.dtype.is_numeric() and cells.cast(pl.Float64).is_not_nan().any() else None
 
 
 def _kind(cells: pl.Series, mark: str, reading: Reading) -> Kind | None:

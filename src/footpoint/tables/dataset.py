@@ -10,6 +10,7 @@ import numpy as np
 
 from footpoint.arrays import Mask
 from footpoint.errors import InputError, require_memory
+from footpoint.factor.accumulate import SPARSE_DENSITY
 from footpoint.rows import Access, ArrayRows, Block, Rows
 from footpoint.rows.threads import tree_reduce
 from footpoint.selection.splits import Holdout, Keys, draws, row_keys, splits
@@ -35,11 +36,12 @@ class Layout:
     design: Design
     weights: str | None
     group: tuple[str, ...]
+    sparse: bool
 
     def block(self, batch: Batch) -> Block:
         weights = None if self.weights is None else batch.column(self.weights)
         groups = self._keys(batch) if self.group else None
-        return Block(self.design.A(batch), self.design.B(batch), weights, batch.numbers, groups)
+        return Block(self.design.A(batch, self.sparse), self.design.B(batch), weights, batch.numbers, groups)
 
     def _keys(self, batch: Batch) -> Keys:
         columns = [
@@ -60,7 +62,7 @@ class TableRows(Rows):
         layout, chosen = self.layout, self.chosen
 
         def each(batch: Batch) -> T:
-            parts = (part[chosen(part)] if chosen else part for part in layout.design.slices(batch))
+            parts = (part[chosen(part)] if chosen else part for part in layout.design.slices(batch, layout.sparse))
             return tree_reduce(combine, (function(layout.block(part)) for part in parts))
 
         return self.batches.reduce(each, combine)
@@ -74,9 +76,9 @@ class TableRows(Rows):
     def load(self) -> Block:
         if isinstance(self.batches, ClusterBatches):
             raise InputError("this method needs all rows on one machine: fit without --scheduler")
-        rows = self.batches.tally.used
+        rows, width = self.batches.tally.used, 2 * self.layout.design.stored if self.layout.sparse else self.n
         purpose = f"this method holds all {rows:,} rows at once, and so"
-        require_memory(16.0 * rows * (self.n + self.k), purpose, "use fewer rows, or squared or Huber loss")
+        require_memory(16.0 * rows * (width + self.k), purpose, "use fewer rows, or squared or Huber loss")
         return super().load()
 
 
@@ -132,7 +134,9 @@ class Dataset:
         layout = self.layout
 
         def training(batch: Batch) -> Mask:
-            return np.concatenate([places(layout.block(part)) >= share for part in layout.design.slices(batch)])
+            return np.concatenate(
+                [places(layout.block(part)) >= share for part in layout.design.slices(batch, layout.sparse)]
+            )
 
         learnt = replace(layout, design=learn_transforms(self.design, self.batches, training))
         return TableRows(self.batches, learnt, training), TableRows(self.batches, learnt, lambda b: ~training(b))
@@ -165,7 +169,9 @@ def read_dataset(
         _require_rows(batches.tally, owners[0])
     design = learn_transforms(learn_levels(chosen.design, batches, chosen.declared), batches)
     _require_size(design, batches)
-    return Dataset(batches, Layout(design, chosen.parser.weights, chosen.group), chosen.notes, owners)
+    small = batches.whole and batches.tally.used * (design.n + len(design.targets)) <= JOINED_VALUES
+    sparse = not small and design.stored < SPARSE_DENSITY * design.n
+    return Dataset(batches, Layout(design, chosen.parser.weights, chosen.group, sparse), chosen.notes, owners)
 
 
 def _require_rows(tally: Tally, owner: str) -> None:

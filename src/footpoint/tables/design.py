@@ -5,14 +5,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from itertools import product
 from math import prod
+from operator import mul
 
 import numpy as np
 import polars as pl
 
-from footpoint.arrays import ROUNDOFF, Floats, Mask
+from footpoint.arrays import ROUNDOFF, Floats, Mask, Matrix
 from footpoint.rows.memory import BLOCK_VALUES
 from footpoint.tables.batch import Batch
 from footpoint.tables.columns import Column, Kind
+from footpoint.tables.entries import Entries
 from footpoint.tables.expressions import evaluate, tree
 from footpoint.tables.names import listing
 from footpoint.tables.transforms import State
@@ -86,32 +88,33 @@ class Design:
         yield from (variable for term in self.terms for variable in term)
         yield from self.targets
 
-    def A(self, batch: Batch) -> Floats:
-        """(rows, n). A row with a missing input has NaN in it."""
+    @cached_property
+    def stored(self) -> int:
+        """The entries in a row of A that need not be zero."""
+        return sum(prod(v.count if v.levels is None else min(v.count, 1) for v in term) for term in self.terms)
+
+    def A(self, batch: Batch, sparse: bool = False) -> Matrix:
+        """(rows, n), dense or CSR. A row with a missing input has NaN in it."""
         batch = self.normalized(batch)
         if self._plain_columns is not None:
             return batch.matrix(self._plain_columns)
-        values = {variable: self._values(variable, batch) for term in self.terms for variable in term}
-        A, start = np.empty((len(batch), self.n), order="F"), 0
-        for term in self.terms:
-            with np.errstate(all="ignore"):
-                part = reduce(_products, (values[variable] for variable in term))
-            A[:, start : start + part.shape[1]] = part
-            start += part.shape[1]
-        self._require_defined(A, self.names, batch)
-        return A
+        known = {variable: self._entries(variable, batch) for term in self.terms for variable in term}
+        with np.errstate(all="ignore"):
+            entries = Entries.beside([reduce(mul, (known[variable] for variable in term)) for term in self.terms])
+        self._require_defined(entries, self.names, batch)
+        return entries.sparse() if sparse else entries.dense()
 
     def B(self, batch: Batch) -> Floats:
         """(rows, k)."""
         if all(target.plain for target in self.targets):
             return batch.matrix([str(target.column) for target in self.targets])
-        B = np.hstack([self._values(target, batch) for target in self.targets])
-        self._require_defined(B, self.target_names, batch)
-        return B
+        entries = Entries.beside([self._entries(target, batch) for target in self.targets])
+        self._require_defined(entries, self.target_names, batch)
+        return entries.dense()
 
-    def slices(self, batch: Batch) -> Iterator[Batch]:
+    def slices(self, batch: Batch, sparse: bool = False) -> Iterator[Batch]:
         """The batch in parts whose blocks are small, however many columns its categories turn into."""
-        n = self.n
+        n = self.stored if sparse else self.n
         step = max(BLOCK_VALUES // n, n)
         if len(batch) <= step or n <= batch.values.shape[1]:
             yield batch
@@ -156,12 +159,12 @@ class Design:
         plain = all(len(term) == 1 and term[0].plain for term in self.terms)
         return [str(term[0].column) for term in self.terms] if plain else None
 
-    def _values(self, variable: Variable, batch: Batch) -> Floats:
+    def _entries(self, variable: Variable, batch: Batch) -> Entries:
         if variable.code is not None:
             values = evaluate(tree(variable.code), batch.column, self.states, len(batch))
-            return values[:, variable.reduced :]
+            return Entries.of(values[:, variable.reduced :])
         if variable.levels is None:
-            return batch.matrix([str(variable.column)])
+            return Entries.of(batch.matrix([str(variable.column)]))
         labels = batch.labels[str(variable.column)]
         codes = labels.cast(pl.Enum(variable.levels), strict=False).to_physical()
         if codes.null_count() > labels.null_count():
@@ -171,18 +174,15 @@ class Design:
                 f"column {variable.column!r} holds {labels.filter(unseen)[0]!r}, which is not among the "
                 f"model's categories ({listing(variable.levels)}): correct it, or fit again with such rows",
             )
-        indicators = np.zeros((len(batch), len(variable.levels)), order="F")
-        indicators[np.arange(len(batch)), codes.fill_null(0).to_numpy()] = 1
-        indicators[labels.is_null().to_numpy()] = np.nan
-        return indicators[:, variable.reduced :]
+        return Entries.indicators(codes.cast(pl.Float64).to_numpy() - variable.reduced, variable.count)
 
-    def _require_defined(self, matrix: Floats, names: Sequence[str], batch: Batch) -> None:
+    def _require_defined(self, entries: Entries, names: Sequence[str], batch: Batch) -> None:
         """Refuse values such as log(0), which are not finite although nothing is missing."""
-        undefined = np.asarray(~np.isfinite(matrix).all(axis=1))
+        undefined = np.asarray(~np.isfinite(entries.values).all(axis=1))
         if undefined.any() and (undefined := undefined & ~self.incomplete(batch)).any():
-            row = matrix[undefined.argmax()]
-            place = int(np.isfinite(row).argmin())
-            problem = f"{names[place]!r} is {row[place]} here"
+            row = undefined.argmax()
+            entry = row, np.isfinite(entries.values[row]).argmin()
+            problem = f"{names[entries.places[entry]]!r} is {entries.values[entry]} here"
             raise batch.refusal(undefined, f"{problem}: remove the row, or use a term that is defined there")
 
     def incomplete(self, batch: Batch) -> Mask:
@@ -192,7 +192,3 @@ class Design:
             if column.kind is Kind.TEXT:
                 lacking |= batch.labels[column.name].is_null().to_numpy()
         return np.asarray(lacking)
-
-
-def _products(left: Floats, right: Floats) -> Floats:
-    return (left[:, :, None] * right[:, None, :]).reshape(len(left), left.shape[1] * right.shape[1])

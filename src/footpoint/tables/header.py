@@ -32,7 +32,9 @@ class Header:
 
 def find_header(grid: Grid, wanted: Sequence[str]) -> Header | None:
     """The best header for these rows of cells, or None if they are all empty."""
-    return max(_candidates(grid, wanted), key=lambda header: (header.merit, _words(header.names)), default=None)
+    candidates = list(_candidates(grid, wanted))
+    best = max((header.merit for header in candidates), default=None)
+    return max((h for h in candidates if h.merit == best), key=lambda header: _words(header.names), default=None)
 
 
 def _candidates(grid: Grid, wanted: Sequence[str]) -> Iterator[Header]:
@@ -43,9 +45,9 @@ def _candidates(grid: Grid, wanted: Sequence[str]) -> Iterator[Header]:
         rows = [cells for _, cells, _ in below]
         names = _with_row_labels(_uncommented(row, rows), rows)
         agrees = _agrees(names, below)
-        numbers = sum(bool(_NUMBER.fullmatch(cell.strip())) for cell in row)
+        numbers = any(_NUMBER.fullmatch(cell.strip()) for cell in row)
         yield Header(names, index + 1, (_found(names, wanted), agrees, 0 if numbers else 2))
-        is_data = numbers > 0 and _agrees(row, below) and not row[0].startswith("#")
+        is_data = numbers and _agrees(row, below) and not row[0].startswith("#")
         run = run + 1 if is_data else 0
         if run == 1:
             width = max([_width(row)] + [width for _, cells, width in below if len(cells) == len(row)])

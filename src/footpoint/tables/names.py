@@ -11,7 +11,7 @@ from footpoint.errors import InputError
 
 def tidy(name: str) -> str:
     """A name without stray spaces, its accents composed."""
-    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+    return " ".join((name if name.isascii() else unicodedata.normalize("NFC", name).replace("\ufeff", "")).split())
 
 
 def fold(name: str) -> str:
@@ -40,12 +40,14 @@ class Names:
         places: dict[str, list[int]] = {}
         for place, name in enumerate(self.all):
             if name:
-                places.setdefault(fold(name), []).append(place)
+                places.setdefault(name.lower() if name.isascii() else fold(name), []).append(place)
         return places
 
     def named(self, name: str) -> list[int]:
         """The places of the columns called `name`. The exact spelling comes before any other."""
         near = self._places.get(fold(name), [])
+        if len(near) < 2:
+            return near
         return [place for place in near if self.all[place] == tidy(name)] or near
 
     def matching(self, pattern: str) -> list[int]:

@@ -29,11 +29,17 @@ def is_missing(text: pl.Series, na: tuple[str, ...]) -> pl.Series:
 
 def parse_numbers(text: pl.Series, mark: str) -> pl.Series:
     """The value of each cell, or null. Signs of percent and currency are dropped: 12% is 12."""
-    if mark == ".":
-        plain = text.cast(pl.Float64, strict=False)
-        if plain.null_count() == text.null_count():
-            return plain
-    cell = pl.col("cell").str.strip_chars().str.replace_all("−", "-", literal=True)
+    text = text.str.strip_chars()
+    # A point among decimal commas must not pass for a plain number: it sets off thousands.
+    values = (text if mark == "." else text.str.replace_many([",", "."], [".", "_"])).cast(pl.Float64, strict=False)
+    if values.null_count() == text.null_count():
+        return values
+    rest = (values.is_null() & text.is_not_null()).arg_true()
+    return values.scatter(rest, _parse_dressed(text.gather(rest), mark))
+
+
+def _parse_dressed(text: pl.Series, mark: str) -> pl.Series:
+    cell = pl.col("cell").str.replace_all("−", "-", literal=True)
     bare = cell.str.replace_all(_DRESS, "")
     thousands = r"[,\s'’]" if mark == "." else r"[.\s'’]"
     digits = bare.str.replace_all(thousands, "").str.replace(",", ".", literal=True).str.replace("[dD]", "e")
@@ -52,9 +58,9 @@ def parse_numbers(text: pl.Series, mark: str) -> pl.Series:
 
 def odd_unit(text: pl.Series, values: pl.Series) -> int | None:
     """The first cell in another unit than those before it: € among $, or 0.5 among percentages."""
-    units = text.str.extract(r"([%\p{Sc}])")
-    if units.null_count() == len(units):
+    if not text.str.contains(r"[%\p{Sc}]").any():
         return None
+    units = text.str.extract(r"([%\p{Sc}])")
     if (units == "%").any():
         units = units.fill_null("")
     places = (units.is_not_null() & (values != 0)).arg_true()

@@ -11,15 +11,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from footpoint.arrays import Integers
+from footpoint.arrays import Integers, Mask
 from footpoint.errors import InputError
 from footpoint.tables.header import HEAD_ROWS
 from footpoint.tables.names import Names
-from footpoint.tables.numbers import decimal_mark
+from footpoint.tables.numbers import decimal_mark, parse_numbers
 from footpoint.tables.reading import Reading
 
 PIECE_VALUES = 1 << 19
 """Cells in a piece: enough to hide the cost of a call, few enough to stay near the processor's cache."""
+
+PARQUET_PIECES = 4
+"""A slice of Parquet also costs a walk through the row group that holds it, so it is this many times larger."""
 
 PIECES_PER_TASK = 16
 """A cluster's scheduler spends about a millisecond on a task, so tasks are larger than pieces."""
@@ -73,6 +76,19 @@ class Source(ABC):
     def where(self, line: int) -> str:
         """A place that the user can find, such as "sales.csv, line 12"."""
 
+    @cached_property
+    def plainly_numeric(self) -> Mask:
+        """The columns whose first rows are mostly numbers. They are judged together, as they may be thousands."""
+        types = self.head.dtypes
+        numeric = np.zeros(len(types), bool)
+        for kind in {kind for kind in types if kind.is_numeric() or kind == pl.String}:
+            places = [place for place, own in enumerate(types) if own == kind]
+            cells = pl.concat(self.head[:, places].get_columns(), rechunk=True)
+            values = parse_numbers(cells, self.decimal) if kind == pl.String else cells.cast(pl.Float64)
+            finite = np.isfinite(values.to_numpy()).reshape(len(places), self.head.height)
+            numeric[places] = 2 * finite.sum(axis=1) > self.head.height
+        return numeric
+
     @property
     def count(self) -> int | None:
         """How many rows reading will give, if that is known beforehand."""
@@ -115,7 +131,7 @@ class Columnar(Source):
         return len(self.rows)
 
     def pieces(self) -> Iterator[Piece]:
-        for rows in self._ranges(1):
+        for rows in self._ranges(PARQUET_PIECES if isinstance(self.frame, Path) else 1):
             yield Piece(partial(self._slice, rows), rows.stop / max(self.rows.stop, 1))
 
     def where(self, line: int) -> str:

@@ -101,7 +101,7 @@ class TextFile(Source):
             raise InputError(
                 f"{self.label} is not text, a workbook or Parquet; if it is UTF-16, give --encoding utf-16-le"
             )
-        present = [sep for sep in SEPARATORS if sep == SPACES or any(sep in line for line in lines)]
+        present = [sep for sep in SEPARATORS if any(sep in line for line in lines)] or [SPACES]
         best: tuple[Header, str, Grid] | None = None
         for sep in [self.reading.sep] if self.reading.sep else present:
             # Line by line, so that a stray quote in a title cannot swallow the header.
@@ -129,7 +129,7 @@ class TextFile(Source):
                     with suppress(pl.exceptions.PolarsError):  # the fit will say what is wrong
                         yield pl.concat(self._parse(self._aligned(data), {}).get_columns())
 
-        head = [pl.concat(self.head.get_columns())]
+        head = [pl.concat(self.head.get_columns(), rechunk=True)]
         if self.sep == ",":
             return decimal_mark(head, ".,", self.label)
         return decimal_mark(chain(head, later()), "" if self.sep == ";" else ".", self.label)
