@@ -140,7 +140,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         """
         options, first = self._options(), not self.__sklearn_is_fitted__()
         X, y, weights = self._checked(X, y, sample_weight, reset=first)
-        covariance = options.target_components is not None or options.loss == "total"
+        covariance = options.coupling is not None
         summary = summarize(X, y, weights=weights, target_covariance=covariance)
         options.ridges(summary.moments.k)  # refused now, and not when the result is used
         options.limits(summary.moments.n, summary.moments.k)

@@ -70,3 +70,13 @@ def test_bad_options(command, options, message):
     outcome = command("sweep", *COLUMNS, *options.split())
     assert (outcome.status, outcome.out, list(Path().iterdir())) == (2, "", [])
     assert message in outcome.err
+
+
+def test_rows_that_lack_one_target_serve_the_others(command):
+    table = np.random.default_rng(0).normal(size=(60, 5))
+    table[::6, 4] = np.nan
+    np.savetxt("gaps.csv", table, delimiter=",", header="a,b,c,y1,y2", comments="")
+    shared = ("gaps.csv", "-y", "y*", "--holdout", 0.2, "--repeats", 2, "--json")
+    curve = json.loads(command("sweep", *shared, "--over", "ridge", "--values", 3).out)
+    fit = json.loads(command("fit", *shared, "--ridge", 3).out)
+    assert_allclose(curve["test_error"], fit["test_error"])
