@@ -1,6 +1,7 @@
 """Sparse problems with too many columns for a dense factor."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def _iterate(rows: Rows, options: Options) -> Solution | None:
         Iterative(replace(whole, B=whole.B[:, group]), options.intercept, ridges[group[0]]).solve() for group in groups
     ]
     order = np.argsort(np.concatenate(groups))
-    per_target = {
+    per_target: dict[str, Any] = {
         name: np.concatenate([getattr(factor, name) for _, factor in fits], axis=-1)[..., order]
         for name in ("C", "leftover", "mean_B")
     }

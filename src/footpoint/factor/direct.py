@@ -62,7 +62,7 @@ def _direct(A: Floats, B: Floats) -> tuple[Floats, Floats, Floats, Floats, float
             return None
     X = lapack.dpotrs(R, A.T.dot(B))[0]
     residual = B - A.dot(X)
-    sums = np.vecdot(residual, residual, axis=0)
+    sums = np.vecdot(residual.T, residual.T)
     if A.size * B.shape[1] <= UNTHREADED_VALUES and min(sums.tolist()) < CLOSE**2 * targets:
         residual = _long_residual(A, B, X)
     X += lapack.dpotrs(R, transposed_product(A, residual))[0]
@@ -76,16 +76,16 @@ def direct_fit(block: Block, centre: bool, ridge: float) -> tuple[Estimate, Fact
     if count <= n + centre:
         return None
     with np.errstate(all="ignore"):  # bad values fail the tests below
-        Z, means, weight = np.concatenate([block.A, block.B], axis=1, dtype=np.float64), 0.0, 0.0
+        Z = np.concatenate([block.A, block.B], axis=1, dtype=np.float64)
+        means, weight = np.zeros(Z.shape[1]), 0.0
         if centre:
             shares = np.ones(count) if weights is None else weights
             weight = float(shares.sum())
             for _ in range(2):  # the second round removes what rounding left of a large mean
                 mean = shares.dot(Z) / weight
                 Z, means = Z - mean, means + mean
-        means = means + np.zeros(Z.shape[1])
         Z = Z if weights is None else Z * np.sqrt(weights)[:, None]
-        lengths, offsets = np.sqrt(np.vecdot(Z, Z, axis=0)), np.abs(means) * weight**0.5
+        lengths, offsets = np.sqrt(np.vecdot(Z.T, Z.T)), np.abs(means) * weight**0.5
         safe = ((offsets <= FARTHEST * lengths) & (lengths > SQUARE_RANGE**-0.5)).all() and ridge < SQUARE_RANGE
     answer = direct(Z[:, :n], Z[:, n:]) if safe else None
     if answer is None:

@@ -1,7 +1,7 @@
 """Arrays that may carry a second float64 for each value, so that one formula serves both precisions."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class Doubled:
     """
 
     __slots__ = ("parts",)
-    __array_ufunc__ = None  # an array on the left must not swallow the low part
+    __array_ufunc__: ClassVar[None] = None  # an array on the left must not swallow the low part
 
     def __init__(self, parts: Floats) -> None:
         self.parts = parts

@@ -42,7 +42,10 @@ class Iterative:
         self.centre, self.ridge, self.steps = centre, ridge, 0
         self.weights = np.ones(len(block)) if block.weights is None else block.weights
         self.parts = ArrayRows(block).map(lambda part: (part, part.A.T))
-        self.weight, self.means = Doubled.of([self.weights.sum()]), Doubled.of(np.zeros((block.A.shape[1], 1)))
+        self.weight, self.means = (
+            Doubled.of(self.weights.sum(keepdims=True)),
+            Doubled.of(np.zeros((block.A.shape[1], 1))),
+        )
         if centre:  # the sums of the columns are the gradient for a residual of one
             sums = self._gradient(np.ones((len(block), 1)), Doubled(np.zeros((2, block.A.shape[1] + 1, 1)))).products
             self.weight, self.means = sums[-1], sums[:-1] / sums[-1]
@@ -87,7 +90,8 @@ class Iterative:
         (n, k), D = start.shape, self.lengths
         random = np.random.default_rng(0).standard_normal((n, probes)) * self.scale
         B, targets = np.hstack([B, np.zeros((len(B), probes))]), np.append(targets, column_norms(D * random))
-        X, last = Doubled.of(np.vstack([np.hstack([start, random]), np.zeros(k + probes)]), extended=True), np.inf
+        X = Doubled.of(np.vstack([np.hstack([start, random]), np.zeros(k + probes)]), extended=True)
+        last: Floats | None = None
         for _ in range(MOST_ROUNDS):
             gradient = self._gradient(B, X)
             total = gradient.products[-1]
@@ -96,7 +100,7 @@ class Iterative:
             X = X + Doubled.join([Doubled.of(step), level[None]])
             moved = ratio(column_norms(D * step), np.maximum(column_norms(D * X.high[:-1]), targets))
             # Steps shrink geometrically, so the last two predict the next.
-            error = moved * np.minimum(10 * ratio(moved, last), 1.0) if np.ndim(last) else moved
+            error = moved if last is None else moved * np.minimum(10 * ratio(moved, last), 1.0)
             probe, last = X.high[:-1, k:], moved
             gone = column_norms(D * probe) <= COEFFICIENT_TOLERANCE * targets[k:]
             null = np.sqrt(gradient.squares[k:]) <= RANK_TOLERANCE * column_norms(self.norms[:, None] * probe)

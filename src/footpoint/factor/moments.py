@@ -53,7 +53,8 @@ class Moments:
         return sums / sums[self.n]
 
     def means(self, extended: bool = False) -> Doubled:
-        return Doubled.of(self.offsets(), extended) + np.ldexp(self.shift, self.exponents[self.n] - self.exponents)
+        shift: Floats = np.ldexp(self.shift, self.exponents[self.n] - self.exponents)
+        return Doubled.of(self.offsets(), extended) + shift
 
     def centred(self) -> tuple[Doubled, Doubled]:
         """`gram` and `squares` about the means."""

@@ -39,7 +39,8 @@ def exponents_for(block: Block, moments: Moments) -> tuple[Integers, int] | None
 
     def exponents(of_A: Integers, of_B: Integers) -> Integers:
         peaks = np.concatenate([_peaks(block.A[:, of_A], roots), _peaks(block.B[:, of_B], roots)])
-        return np.frexp(np.maximum(peaks, np.abs(shift[np.concatenate([of_A, n + of_B])])))[1].astype(np.intp)
+        peaks = np.maximum(peaks, np.abs(shift[np.concatenate([of_A, n + of_B])]))
+        return np.asarray(np.frexp(peaks)[1], dtype=np.intp)
 
     found = exponents(np.flatnonzero(suspect[:n]), np.flatnonzero(suspect[moments.targets]))
     if diagonal.max() < SQUARE_RANGE and np.abs(found).max(initial=0) + abs(weight) < VALUE_EXPONENT:

@@ -49,7 +49,7 @@ def as_matrix(value: Any, name: str) -> Matrix:
     if sparse is not None and sparse.issparse(value):
         return _compressed(sparse, value)
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        return value.astype(np.result_type(value.dtype, np.float64)).filled(np.nan)
+        return np.where(value.mask, np.nan, value.data)
     try:
         array = np.asarray(value)
     except ValueError as error:
@@ -85,7 +85,7 @@ def _compressed(sparse: Any, value: Any) -> Matrix:
     return matrix
 
 
-def _numbers(value: Any, name: str) -> Floats:
+def _numbers(value: Any, name: str) -> Matrix:
     """Objects as numbers. Text is refused even where it looks like a number, and None is a missing value."""
     if getattr(value, "dtype", np.dtype(object)).kind in "mMV":
         raise InputError(f"{name} holds {value.dtype}, not numbers: convert it, such as to days since some date")

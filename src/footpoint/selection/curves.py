@@ -55,8 +55,9 @@ class Fold:
         """The same for each of the `values` of an option."""
         # Clipping needs X itself. Otherwise R·X will do, which saves a product for each value.
         V = self.train.factor.svd[2].T
-        basis, finish = (V, lambda X: self.R @ np.maximum(X, 0.0)) if setting.clip else (self.R @ V, lambda fit: fit)
-        return np.array([self._error(finish(fit)) for fit in self._path(basis, setting, option, values)])
+        if setting.clip:
+            return np.array([self.error(np.maximum(X, 0.0)) for X in self._path(V, setting, option, values)])
+        return np.array([self._error(fit) for fit in self._path(self.R @ V, setting, option, values)])
 
     def _path(self, basis: Floats, setting: Setting, option: str, values: Floats) -> Iterator[Floats]:
         """basis·VᵀX for each value."""

@@ -189,7 +189,7 @@ def _linked(rows: Rows) -> Keys:
     labels, group = np.unique(groups, return_inverse=True)
     _, first, content = np.unique(contents, return_index=True, return_inverse=True)
     if np.array_equal(group[first][content], group):
-        return groups
+        return np.asarray(groups)
     from scipy.sparse import coo_array, csgraph
 
     links = coo_array((np.ones(len(group)), (group[first][content], group)), shape=(len(labels), len(labels)))
