@@ -132,7 +132,7 @@ def match(
     if as_json:
         print_json({"wavelengths": house.wavelengths, "matches": [asdict(match) for match in matches]})
     elif not output:
-        print(text.describe_matches(matches))
+        print(text.describe_matches(matches, house))
 
 
 for _command in (fit, predict, match):

@@ -29,7 +29,7 @@ class Dyeings:
         """One of each set of identical rows, weighing as many average rows as the set did."""
         keys = row_keys(np.hstack([self.doses, np.nan_to_num(self.reflectances)]))
         _, first, of_row = np.unique(keys, return_index=True, return_inverse=True)
-        return replace(self[first], weights=np.bincount(of_row, self.weights / self.weights.mean()))
+        return replace(self[first], weights=np.bincount(of_row, self.weights) / self.weights.mean())
 
     @property
     def uses(self) -> Integers:

@@ -1,11 +1,11 @@
 """`dye.fit`: a table of past dyeings in, a `DyeHouse` out."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from footpoint.arrays import Floats, Mask
+from footpoint.diagnostics.findings import counted
 from footpoint.dye.dyeings import Dyeings
 from footpoint.dye.house import DyeHouse
 from footpoint.dye.models import Models, validate
@@ -13,13 +13,11 @@ from footpoint.dye.palette import Palette
 from footpoint.dye.sheets import DYES, READINGS, SEEN, Sheet, Unit, by_wavelength, numbered, select, spans
 from footpoint.errors import InputError
 from footpoint.model.fitting import as_holdout
-from footpoint.report.terminal import counted
 from footpoint.selection.splits import Keys, row_keys
 from footpoint.tables.choice import Choice, Patterns
 from footpoint.tables.inputs import Data, input_paths, open_sources
 from footpoint.tables.names import listing
 from footpoint.tables.reading import Reading
-from footpoint.tables.source import Source
 
 
 def fit(
@@ -97,11 +95,13 @@ def _read(
     """The usable rows; the names of the dyes and readings that they hold; their unit; and their groups."""
     sources = open_sources(data, choice.wanted(), reading)
     names = sources[0].names
-    readings, wavelengths = by_wavelength(select(sources, choice.y, reading)[0])
+    readings, wavelengths = by_wavelength(select(sources, choice.y, reading))
     weights = [] if choice.weights is None else [names.all[names.place(choice.weights)]]
     group = names.select(choice.group)
-    dyes = _dyes(sources, choice.x, [*readings, *weights], group if by_default else None, reading, notes)
+    dyes = _dyes(select(sources, choice.x, reading), [*readings, *weights], group, by_default)
     numbers = [*dyes, *readings, *weights]
+    if others := [name for name in names.all if name and name not in (*numbers, *group)]:
+        notes.append(f"Left out, as neither doses nor readings: {listing(others)}. Name any dyes among them with -x.")
     sheet = Sheet.read(sources, reading, numbers, [name for name in group if name not in numbers])
     reflectances, unit = sheet.reflectances(readings, unit)
     everything = Dyeings(sheet.doses(dyes), reflectances, _weights(sheet, weights, len(reflectances)))
@@ -110,7 +110,7 @@ def _read(
     keys = [_keys(sheet, name, numbers) for name in group]
     groups = row_keys(np.nan_to_num(np.column_stack(keys) if keys else reflectances))[usable]
 
-    used, measured = dyeings.uses > 0, ~np.isnan(dyeings.reflectances).all(axis=0)
+    used, measured = dyeings.uses > 0, np.asarray(~np.isnan(dyeings.reflectances).all(axis=0))
     if not used.any():
         raise InputError(f"every dose in {listing(dyes, 4)} is zero: name the columns of doses with -x")
     dyes, readings = _only(dyes, used, "never used", notes), _only(readings, measured, "never measured", notes)
@@ -120,27 +120,18 @@ def _read(
     return dyeings, dyes, readings, unit, groups
 
 
-def _dyes(
-    sources: Sequence[Source],
-    patterns: Patterns,
-    taken: list[str],
-    group: list[str] | None,
-    reading: Reading,
-    notes: list[str],
-) -> list[str]:
-    """`group` is given if the patterns are the default, which is trusted less than the user's own."""
-    dyes, words = select(sources, patterns, reading)
-    dyes = [name for name in dyes if name not in taken and (numbered(name) or name not in (group or ()))]
-    if words:
-        notes.append(f"Left out, as not numeric: {listing(words)}.")
+def _dyes(matched: list[str], taken: list[str], group: list[str], by_default: bool) -> list[str]:
+    """The default pattern is trusted less than the user's own."""
+    dyes = [name for name in matched if name not in taken]
+    if by_default:
+        dyes = [name for name in dyes if numbered(name) or name not in group]
+        if 0 < len(plain := [name for name in dyes if not numbered(name)]) < len(dyes):
+            raise InputError(
+                f"{DYES} takes in {listing(plain)}, which unlike the other columns has no number and may be no dye: "
+                f"give -x 'D*[0-9]*' to leave it out, or -x '{DYES}' to keep it"
+            )
     if not dyes:
         raise InputError("no column holds doses: name them with -x")
-    plain = [name for name in dyes if not numbered(name)]
-    if group is not None and 0 < len(plain) < len(dyes):
-        raise InputError(
-            f"{DYES} takes in {listing(plain)}, which unlike the other columns has no number and may be no dye: "
-            f"give -x 'D*[0-9]*' to leave it out, or -x '{DYES}' to keep it"
-        )
     return dyes
 
 
@@ -152,7 +143,7 @@ def _weights(sheet: Sheet, names: list[str], rows: int) -> Floats:
 
 def _usable(sheet: Sheet, rows: Dyeings, wavelengths: Floats, missing: str, notes: list[str]) -> Mask:
     faults = {
-        "a blank dose, in a table that writes 0 for an unused dye": np.isnan(rows.doses).any(axis=1),
+        "a blank dose (write 0 if the dye was not used)": np.isnan(rows.doses).any(axis=1),
         f"too few readings between {SEEN[0]} and {SEEN[1]} nm": ~spans(wavelengths, rows.reflectances),
         "no weight": np.isnan(rows.weights),
     }

@@ -98,7 +98,8 @@ class DyeHouse:
         if using not in ("kernel", "physical"):
             raise InputError(f'the model to use is {using!r}: give "kernel" or "physical"')
         query = read_recipes(data, self.palette.names, self.x, self.y, _listed(keep), Reading(**reading))
-        spectra, cautions = getattr(self.models, using).predict(query.values), self.palette.cautions(query.values)
+        spectra = (self.models.physical if using == "physical" else self.models.kernel).predict(query.values)
+        cautions = self.palette.cautions(query.values, using == "physical")
         if doubted := [row for row, caution in enumerate(cautions) if caution]:
             place = f"{len(doubted):,} of the recipes are doubtful; first, {query.sheet.where(doubted[0])}: "
             warn(ExtrapolationWarning(place * (len(cautions) > 1) + str(cautions[doubted[0]])))

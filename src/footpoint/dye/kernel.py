@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 
 from footpoint.arrays import Floats, Integers
@@ -35,7 +36,7 @@ FAINTEST = 1e-4
 JITTER = 1e-11
 """Of KᵀWK's diagonal: above its rounding errors, which would otherwise let near twins make it indefinite."""
 
-BLOCK_VALUES = 1 << 22
+BLOCK_VALUES = 1 << 23
 """Pairs of recipes whose distances are held at once."""
 
 
@@ -53,14 +54,14 @@ class Kernel:
     def fit(dyeings: Dyeings, landmarks: int = LANDMARKS) -> "Kernel":
         """O(m·landmarks²), in memory linear in m. No reading may be missing."""
         depth, chosen = dyeings.depth, _landmarks(dyeings, landmarks)
-        points, B = _points(dyeings.doses / depth), np.sqrt(dyeings.reflectances)
+        points, B = _points(dyeings.doses[chosen] / depth), np.sqrt(dyeings.reflectances)
         weights = np.sqrt(dyeings.weights)  # copies of a record are less than as many independent dyeings
         mean = np.average(B, axis=0, weights=weights)
         if len(chosen) == len(dyeings):
             system, right = _kernel(points, points), B - mean
             system[np.diag_indices_from(system)] += PENALTY / weights
         else:
-            system, right = _reduced(points, points[chosen], B - mean, weights)
+            system, right = _reduced(lambda rows: _points(dyeings.doses[rows] / depth), points, B - mean, weights)
         X = cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), right, check_finite=False)
         return Kernel(depth, dyeings.doses[chosen], np.ascontiguousarray(X), mean)
 
@@ -70,21 +71,27 @@ class Kernel:
         def roots(rows: slice) -> Floats:
             return _kernel(_points(doses[rows] / self.depth), landmarks) @ self.X + self.mean
 
-        return np.maximum(np.concatenate([*_by_blocks(roots, len(doses), len(landmarks))]), 0.0) ** 2
+        return np.square(np.concatenate([*_by_blocks(roots, len(doses), len(landmarks))]).clip(0.0))
 
 
 def nearest(past: Dyeings, doses: Floats) -> Integers:
     """For each recipe, the row of the past one that is most like it."""
     depth = past.depth
-    known, points = _points(past.doses / depth), _points(doses / depth)
+
+    def points(doses: Floats) -> NDArray[np.float32]:
+        """Single precision is twice as fast, and confuses only recipes that agree to three digits."""
+        parts = _by_blocks(lambda rows: _points(doses[rows] / depth).astype(np.float32), len(doses), 8 * doses.shape[1])
+        return np.concatenate([*parts])
+
+    known, asked = points(past.doses), points(doses)
     halves = np.einsum("ij,ij->i", known, known) / 2
 
     def best(rows: slice) -> Integers:
-        closeness = points[rows] @ known.T
+        closeness = asked[rows] @ known.T
         closeness -= halves
         return np.asarray(closeness.argmax(axis=1))
 
-    return np.concatenate([*_by_blocks(best, len(points), len(known))])
+    return np.concatenate([*_by_blocks(best, len(asked), len(known) // 2)])
 
 
 def _points(doses: Floats) -> Floats:
@@ -104,19 +111,20 @@ def _kernel(points: Floats, landmarks: Floats) -> Floats:
 
 def _landmarks(dyeings: Dyeings, count: int) -> Integers:
     """A fixed sample of the rows, which favours rare dyes so that none is left without a landmark."""
-    rarest = np.where(dyeings.doses > 0, dyeings.uses, len(dyeings)).min(axis=1)
+    uses = np.broadcast_to(dyeings.uses, dyeings.doses.shape)
+    rarest = uses.min(axis=1, where=dyeings.doses > 0, initial=len(dyeings))
     tickets = np.random.default_rng(0).random(len(dyeings)) * rarest
     return np.sort(np.argsort(tickets)[:count])
 
 
-def _reduced(points: Floats, landmarks: Floats, B: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def _reduced(points: Callable[[slice], Floats], landmarks: Floats, B: Floats, weights: Floats) -> tuple[Floats, Floats]:
     def moments(rows: slice) -> tuple[Floats, Floats]:
-        K, roots = _kernel(points[rows], landmarks), np.sqrt(weights[rows, None])
+        K, roots = _kernel(points(rows), landmarks), np.sqrt(weights[rows, None])
         K *= roots
         return K.T @ K, K.T @ (roots * B[rows])
 
     system, right = PENALTY * _kernel(landmarks, landmarks), np.zeros((len(landmarks), B.shape[1]))
-    for gram, cross in _by_blocks(moments, len(points), len(landmarks) // 2):
+    for gram, cross in _by_blocks(moments, len(B), len(landmarks)):
         system += gram
         right += cross
     system[np.diag_indices_from(system)] *= 1 + JITTER

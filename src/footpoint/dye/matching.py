@@ -25,7 +25,7 @@ SPECTRAL = 0.5
 DAMPING = 1.0
 """What it counts to double a dose. Six dyes can give one colour in many ways, and the least change is safest."""
 
-DISTRUST = 0.2
+DISTRUST = 0.3
 """The share of a correction by which it is expected to miss, which favours starts near the target."""
 
 STEPS, SETTLED, LENGTHS = 12, 1e-3, 0.5 ** np.arange(6)

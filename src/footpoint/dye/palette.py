@@ -7,9 +7,9 @@ import numpy as np
 from footpoint.api.options import Options
 from footpoint.api.solve import solve_quietly
 from footpoint.arrays import Floats, Integers, Mask
+from footpoint.diagnostics.findings import counted
 from footpoint.dye.dyeings import Dyeings
 from footpoint.model.prediction import FAR
-from footpoint.report.terminal import counted
 from footpoint.rows import ArrayRows, Block
 from footpoint.selection.splits import row_keys
 
@@ -58,12 +58,15 @@ class Palette:
         """The dyes that are used, with their doses."""
         return {self.names[place]: float(doses[place]) for place in np.flatnonzero(doses)}
 
-    def cautions(self, doses: Floats) -> list[str | None]:
+    def cautions(self, doses: Floats, physical: bool = False) -> list[str | None]:
         """For each recipe, why its predicted colour deserves less trust than the scores suggest, if it does."""
-        doubtful = (doses > (1 + FAR) * self.most) | ((doses > 0) & (self.rare | ~self.separable))
+        suspects = self.rare | ~self.separable | (self.brighteners & physical)
+        doubtful = (doses > (1 + FAR) * self.most) | ((doses > 0) & suspects)
         cautions: list[str | None] = [None] * len(doses)
         for row in np.flatnonzero(doubtful.any(axis=1)):
-            cautions[row] = "; ".join(self._caution(dye, doses[row, dye]) for dye in np.flatnonzero(doubtful[row]))
+            cautions[row] = "; ".join(
+                self._caution(dye, doses[row, dye]) for dye in np.flatnonzero(doubtful[row]).tolist()
+            )
         return cautions
 
     def _caution(self, dye: int, dose: float) -> str:
@@ -71,7 +74,9 @@ class Palette:
             return f"{self.names[dye]} is rarely used ({counted(int(self.uses[dye]), 'past recipe')})"
         if dose > (1 + FAR) * self.most[dye]:
             return f"{self.names[dye]} is at {dose:g}, but was never used above {self.most[dye]:g}"
-        return f"{self.names[dye]} has only been used in fixed proportion to other dyes"
+        if not self.separable[dye]:
+            return f"{self.names[dye]} has only been used in fixed proportion to other dyes"
+        return f"{self.names[dye]} is a brightener, whose glow the physical model cannot show"
 
 
 def _brighteners(past: Dyeings, glowing: Dyeings) -> Mask:

@@ -25,11 +25,11 @@ THRESHOLD = 0.01
 STEPS = 10
 """At one wavelength. More change the held-out error by far less than its spread between splits."""
 
-SETTLED = 1e-2
+SETTLED = 3e-3
 """A step that lowers the loss by less than this share is the last."""
 
-LENGTHS = (2.0, 1.0, 1 / 2, 1 / 4, 1 / 16, 1 / 64)
-"""Of a step, tried in turn. Reweighting makes steps too short, and the curve of R can make them too long."""
+LENGTHS = (1.0, 1 / 2, 1 / 4, 1 / 16, 1 / 64)
+"""Of a step, tried in turn: the curve of R can make a whole one too long."""
 
 CLEAREST = 1e-4
 """The least K/S of cloth, at which it reflects 98.6%. The slope R′ is infinite at zero."""
@@ -95,11 +95,11 @@ class _Wavelength:
             ridge = misfit / self.weights.sum() / PLAUSIBLE**2 + LEAST_RIDGE
             huber = THRESHOLD / np.maximum(np.abs(self.measured - R), THRESHOLD)
             step = self._tangent_fit(R, self.weights * huber, ridge) - x
-            least = before = misfit + ridge * (x @ x)
-            for trial in [np.maximum(x + length * step, self._lower) for length in LENGTHS]:
-                if (loss := self._misfit(reflectance(self.A @ trial)) + ridge * (trial @ trial)) < least:
+            least = before = misfit + ridge * float(x @ x)
+            for length in LENGTHS:
+                trial = np.maximum(x + length * step, self._lower)
+                if (loss := self._misfit(reflectance(self.A @ trial)) + ridge * float(trial @ trial)) < before:
                     x, least = trial, loss
-                elif least < before:
                     break
             if least >= (1 - SETTLED) * before:
                 break
@@ -107,7 +107,7 @@ class _Wavelength:
 
     @property
     def _lower(self) -> Floats:
-        return np.r_[CLEAREST, np.zeros(self.A.shape[1] - 1)]
+        return np.append(CLEAREST, np.zeros(self.A.shape[1] - 1))
 
     def _misfit(self, R: Floats) -> float:
         misses = np.abs(self.measured - R)

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from footpoint.arrays import Floats
+from footpoint.diagnostics.findings import counted
 from footpoint.dye.colorimetry import DAYLIGHT, Light
 from footpoint.dye.matching import Match
 from footpoint.dye.palette import Palette
 from footpoint.dye.physical import Physical
 from footpoint.errors import InputError
-from footpoint.report.style import COLOURS, INK, MUTED, rendered, styled
-from footpoint.report.terminal import counted, printable
+from footpoint.report.style import COLOURS, INK, MUTED, RULE, rendered, styled
+from footpoint.report.terminal import printable
 from footpoint.tables.output import PathLike, atomic
 
 if TYPE_CHECKING:
@@ -69,11 +70,12 @@ def dyes(palette: Palette, physical: Physical, wavelengths: Floats) -> "Figure":
 def matches(found: Sequence[Match], wavelengths: Floats, white: float) -> "Figure":
     """For each of the first targets, its spectrum and its proposals', above their colours side by side."""
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
 
     found = found[:MOST_TARGETS]
-    columns = min(len(found), 3)
+    columns = 2 if len(found) == 4 else min(len(found), 3)
     rows = -(-len(found) // columns)
-    sheet = Figure((5.2 * columns, 4.4 * rows), layout="constrained")
+    sheet = Figure((5.2 * columns, 4.4 * rows), layout=ConstrainedLayoutEngine(h_pad=0.1, w_pad=0.15))
     grid = sheet.add_gridspec(2 * rows, columns, height_ratios=[5, 1] * rows)
     for place, match in enumerate(found):
         row, column = divmod(place, columns)
@@ -83,11 +85,12 @@ def matches(found: Sequence[Match], wavelengths: Floats, white: float) -> "Figur
             label = f"{number + 1}: ΔE {proposal.delta_e:.1f}; under {match.illuminant}, {proposal.second_delta_e:.1f}"
             colour = COLOURS[number % len(COLOURS)]
             curves.plot(wavelengths, 100 / white * proposal.reflectance, color=colour, linewidth=1.3, label=label)
-        title = printable(f"Target {match.label[:24]}: predicted, not dyed")
+        title = printable(f"Target {match.label[:20]}, and proposals as predicted")
         curves.set(title=title, xlabel="Wavelength (nm)", ylabel="Reflectance (%)", ylim=(0, None))
         curves.legend()
         names = ["Target", *map(str, range(1, len(match.proposals) + 1))]
-        swatches.bar(names, 1, width=1, color=[match.colour, *(proposal.colour for proposal in match.proposals)])
+        colours = [match.colour, *(proposal.colour for proposal in match.proposals)]
+        swatches.bar(names, 1, width=1, color=colours, edgecolor=RULE, linewidth=0.5)
         swatches.set(yticks=[], xmargin=0, frame_on=False)
         swatches.grid(False)
         swatches.tick_params(length=0)

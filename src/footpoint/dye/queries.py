@@ -15,7 +15,6 @@ from footpoint.tables.columns import Kind, infer_kinds
 from footpoint.tables.inputs import Data, open_sources
 from footpoint.tables.names import Names, listing
 from footpoint.tables.reading import Reading
-from footpoint.tables.source import Source
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,12 @@ def read_recipes(
     data: Data, dyes: Sequence[str], x: Sequence[str], y: Sequence[str], keep: Sequence[str], reading: Reading
 ) -> Query:
     """A dye that has no column was not used. `x` and `y` are the patterns that the house was fitted with."""
+    known = Names(dyes)
+    for name, dose in data.items() if _is_row(data) else ():
+        if dose and not known.named(str(name)) and name not in keep:
+            raise InputError(_unknown(name, dyes))
     sources = open_sources(_as_table(data), [*dyes, *keep], reading)
-    names, known = sources[0].names, Names(dyes)
+    names = sources[0].names
     present = [name for name in dyes if names.named(name)]
     for source in sources[1:]:
         if sorted(filter(None, source.names.all)) != sorted(filter(None, names.all)):
@@ -52,15 +55,12 @@ def read_recipes(
     sheet = Sheet.read(sources, reading, [*present, *strangers], keep=keep)
     sheet.refuse(
         np.nan_to_num(sheet.matrix(strangers)) != 0,
-        lambda _, j: (
-            f"{strangers[j]!r} is in no past dyeing, so its colour is unknown: correct the name (the dyes are "
-            f"{listing(dyes, 6)}), fit again with dyeings of it, or give --keep {strangers[j]!r} if it is no dye"
-        ),
+        lambda _, j: f"{_unknown(strangers[j], dyes)}; if it is no dye, give --keep {strangers[j]!r}",
     )
     given = sheet.doses(present)
     sheet.refuse(
         np.isnan(given),
-        lambda _, j: f"the dose of {present[j]!r} is blank, in a table that writes 0 for an unused dye: fill it in",
+        lambda _, j: f"the dose of {present[j]!r} is blank: fill it in, with 0 if the dye is not used",
     )
     doses = np.zeros((len(given), len(dyes)))
     doses[:, [known.place(name) for name in present]] = given
@@ -71,8 +71,8 @@ def read_targets(
     data: Data, wavelengths: Floats, y: Sequence[str], unit: Unit | None, keep: Sequence[str], reading: Reading
 ) -> Query:
     """The targets may have been measured at other wavelengths than the house's, and in another unit."""
-    sources: list[Source] = open_sources(_as_table(data), [*y, *keep], reading)
-    names, measured_at = by_wavelength(select(sources, y, reading)[0])
+    sources = open_sources(_as_table(data), [*y, *keep], reading)
+    names, measured_at = by_wavelength(select(sources, y, reading))
     sheet = Sheet.read(sources, reading, names, keep=keep)
     reflectances, _ = sheet.reflectances(names, unit)
     sheet.refuse(
@@ -82,8 +82,16 @@ def read_targets(
     return Query(filled(measured_at, reflectances) @ resampling(measured_at, wavelengths), sheet)
 
 
+def _unknown(name: str, dyes: Sequence[str]) -> str:
+    return (
+        f"{name!r} is in no past dyeing, so its colour is unknown: correct the name (the dyes are "
+        f"{listing(dyes, 6)}), or fit again with dyeings of it"
+    )
+
+
+def _is_row(data: Data) -> bool:
+    return isinstance(data, Mapping) and all(isinstance(value, Real) for value in data.values())
+
+
 def _as_table(data: Data) -> Data:
-    """A dictionary of numbers is a table of one row."""
-    if isinstance(data, Mapping) and all(isinstance(value, Real) for value in data.values()):
-        return {name: [float(value)] for name, value in data.items()}
-    return data
+    return {name: [float(value)] for name, value in data.items()} if _is_row(data) else data

@@ -25,6 +25,9 @@ BRIGHTEST = 2.5
 DARKEST = 0.005
 """The surface of the blackest cloth reflects more than this."""
 
+HABIT = 0.1
+"""A recipe leaves most dyes out. If blanks are fewer than this share of the doses, they are gaps in the records."""
+
 SEEN = (440, 650)
 """Nanometres that a spectrum must span before it can be said to have a colour."""
 
@@ -88,7 +91,7 @@ class Sheet:
             raise InputError(f"{self.where(row)}: {problem(row, column)}")
 
     def doses(self, dyes: Sequence[str]) -> Floats:
-        """A blank means that the dye was not used, unless the table writes 0 for that: then it is NaN."""
+        """A blank means that the dye was not used if that is the table's habit. Otherwise it is NaN."""
         doses = self.matrix(dyes)
         self.refuse(
             doses < 0,
@@ -97,7 +100,10 @@ class Sheet:
                 f"or give --na {doses[i, j]:g} if it marks a missing value"
             ),
         )
-        return doses if (doses == 0).any() else np.nan_to_num(doses, copy=False)
+        blank = np.isnan(doses)
+        if blank.sum() > max(np.sum(doses == 0), HABIT * doses.size):
+            doses[blank] = 0.0
+        return doses
 
     def reflectances(self, names: Sequence[str], unit: Unit | None) -> tuple[Floats, Unit]:
         """Fractions, with NaN for a blank and for the 0 that an instrument writes where it did not measure."""
@@ -137,8 +143,8 @@ class Sheet:
         return unit
 
 
-def select(sources: Sequence[Source], patterns: Sequence[str], reading: Reading) -> tuple[list[str], list[str]]:
-    """The columns that the patterns stand for; and those, such as Date under D*, that a glob caught by accident."""
+def select(sources: Sequence[Source], patterns: Sequence[str], reading: Reading) -> list[str]:
+    """The columns that the patterns stand for, without those of words, such as Date, that a glob caught by accident."""
     names = sources[0].names
     chosen = names.select(patterns)
     for source in sources[1:]:
@@ -148,8 +154,7 @@ def select(sources: Sequence[Source], patterns: Sequence[str], reading: Reading)
                 "give every file the same columns"
             )
     kinds = infer_kinds(sources, [name for name in chosen if name not in patterns and not numbered(name)], reading)
-    words = [name for name, kind in kinds.items() if kind in (Kind.TEXT, Kind.DATE)]
-    return [name for name in chosen if name not in words], words
+    return [name for name in chosen if kinds.get(name) not in (Kind.TEXT, Kind.DATE)]
 
 
 def numbered(name: str) -> bool:

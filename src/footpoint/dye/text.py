@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from footpoint.arrays import Floats
+from footpoint.diagnostics.findings import counted
 from footpoint.dye.matching import Match
 from footpoint.dye.palette import RARE
-from footpoint.report.terminal import counted, printable, table, wrapped
+from footpoint.report.terminal import printable, table, wrapped
 
 if TYPE_CHECKING:
     from footpoint.dye.house import DyeHouse, Prediction
@@ -39,9 +40,12 @@ def describe_prediction(recipe: str, prediction: "Prediction", house: "DyeHouse"
     return _paragraphs([[printable(recipe), f"  {colour}"], _spectrum(house, prediction.reflectances[0])])
 
 
-def describe_matches(matches: Sequence[Match]) -> str:
+def describe_matches(matches: Sequence[Match], house: "DyeHouse") -> str:
+    doubt = (
+        f", which itself missed held-out dyeings by a median of {house.delta_e['kernel']:.1f}" if house.scores else ""
+    )
     closing = (
-        "dE is CIEDE2000 from the target, as the kernel model predicts it. No proposal has been dyed: "
+        f"dE is CIEDE2000 from the target, by the kernel model{doubt}. No proposal has been dyed: "
         "try it in the laboratory first."
     )
     return _paragraphs([*(part for match in matches for part in _match(match)), wrapped(closing, "")])
@@ -99,10 +103,12 @@ def _match(match: Match) -> Iterator[list[str]]:
     remarks = []
     for place, proposal in enumerate(proposals, start=1):
         origin = ", ".join(f"{dye} {dose:g}" for dye, dose in proposal.origin.items()) or "undyed cloth"
+        if dropped := [dye for dye in proposal.origin if dye not in proposal.recipe]:
+            origin += f", and leaves out {', '.join(dropped)}"
         caution = f" Caution: {proposal.caution}." if proposal.caution else ""
         remarks += wrapped(f"Proposal {place} corrects {origin}.{caution}", "  ")
     if proposals[0].delta_e > POOR:
-        remarks += wrapped("None is close: allow more dyes, or the shade lies outside the house's experience.", "  ")
+        remarks += wrapped("None is predicted to be close: few past recipes like these lie near this shade.", "  ")
     yield remarks
 
 
