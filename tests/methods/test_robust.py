@@ -33,7 +33,7 @@ def noisy(m, n, k=None, seed=0):
 def awkward(seed):
     """A problem with ties, rare or heavy-tailed columns, one-sided outliers or too few rows, by turns."""
     rng = np.random.default_rng(seed)
-    m, n = rng.choice([4, 30, 300, 1500]), rng.choice([1, 3, 8])
+    m, n = rng.choice([4, 30, 300, 3500]), rng.choice([1, 3, 8])
     A = [
         rng.integers(-2, 3, (m, n)).astype(float),
         np.eye(n)[rng.integers(n, size=m)],
@@ -140,7 +140,7 @@ def test_targets_are_fitted_apart(loss):
 @both
 @pytest.mark.parametrize("form", [sparse.csr_array, np.asfortranarray, np.float32, np.int16, da.from_array])
 def test_every_form_of_a_matrix(loss, form):
-    A, b = noisy(3000, 6)
+    A, b = noisy(4000, 6)
     A = np.round(100 * A) * (A > 0.8)
     assert_same(fp.solve(form(A), b, intercept=True, loss=loss), fp.solve(A, b, intercept=True, loss=loss))
 

@@ -23,7 +23,7 @@ FEWEST = 8
 MOST_WORK = 1 << 18
 """m·min(m, n)·(n + k). Beyond this, the single route's fixed cost is repaid by its cheaper arithmetic."""
 
-SHARE_VALUES = 1 << 19
+SHARE_VALUES = 1 << 18
 """Numbers in a thread's share: enough to hide Python's part of the work, few enough that its results stay in cache."""
 
 

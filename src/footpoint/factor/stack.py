@@ -6,6 +6,7 @@ columns, so the rank is checked, and the rare problem that it misleads is marked
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -65,7 +66,8 @@ def solve_side_by_side(A: Floats, B: Floats, tolerance: float, rcond: float | No
     unpivoted = np.empty_like(X, order="C")
     unpivoted[np.arange(len(X)), factors.order] = X.transpose(1, 0, 2)
     unequal = ((factors.norms > 0) & (factors.norms < RANK_TOLERANCE * largest)).any(axis=0)
-    return Answers(*(array[:count] for array in (unpivoted, residuals.T, ranks, values.T, doubtful, unequal)))
+    fields: list[Any] = [unpivoted, residuals.T, ranks, values.T, doubtful, unequal]
+    return Answers(*(field[:count] for field in fields))
 
 
 def _ranks(scaled: Floats, tolerance: float) -> tuple[Integers, Mask]:

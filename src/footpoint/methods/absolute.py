@@ -39,6 +39,9 @@ DENSE_SHARE = 1 / 16
 BAND = 5.0
 """The band's rows, over √(mn). It spans three times the 2√(n/m) deviations by which a quarter's fit is off."""
 
+FEWEST_BANDED = 3000
+"""With fewer rows, the fixed cost of a step outweighs what a band saves."""
+
 CLOSE, MOST_POLISHES = 1e-6, 3
 """After a round that misses by less than the first, the next ones only polish its answer."""
 
@@ -110,7 +113,7 @@ class _Design:
         x[self.columns] = z[: len(self.columns)] * self.scales
         return _as_rows(self.A).collect(lambda block: block.A.dot(x) + (z[-1] if self.ones else 0.0))
 
-    def sums(self, V: Floats) -> Floats:
+    def sums(self, V: Floats | Mask) -> Floats:
         """V·W·Z, for V of shape (count, m)."""
         V = V * self.weights
         sums = ArrayRows(Block(self.A, V.T)).reduce(lambda block: block.B.T @ block.A)[:, self.columns] * self.scales
@@ -165,13 +168,13 @@ def _certified(design: _Design, basis: Doubled, block: Block, x: Doubled, target
     """x with its intercept, the residual norm, and the certificate's largest relative violation."""
     b = np.asarray(block.B[:, 0], dtype=np.float64)
     r, m = _residuals(block, x)[:, 0], len(b)
-    least = float(np.abs(b).min(initial=np.finfo(np.float64).max, where=b != 0))
+    least = float(np.abs(b).min(initial=float(np.ptp(b)) or np.inf, where=b != 0))
 
     def size() -> float:
         """Of the fitted values; if they vanish, the least target that does not."""
         fitted = b - r
         level = design.weights @ fitted / m if basis.high[-1].any() else 0.0
-        return max(design.weights @ np.abs(fitted - level) / m, ROUNDOFF * abs(level), min(least, np.ptp(b) or least))
+        return float(max(design.weights @ np.abs(fitted - level) / m, ROUNDOFF * abs(level), least))
 
     violation, polished = np.inf, 0
     for _ in range(MOST_ROUNDS):
@@ -199,7 +202,7 @@ def _solve(design: _Design, b: Floats, noise: float, close: bool = False) -> tup
     """The primal and the dual solution. `close` says that zero is a better guess than a sample would give."""
     m, width = len(b), design.width
     count = int(BAND * sqrt(m * width))
-    if 2 * count > m:
+    if m < max(2 * count, FEWEST_BANDED):
         Z = design.matrix(np.ones(m, dtype=bool), np.empty((0, width)))
         return interior_point(Z, b, design.weights, noise)
     z = np.zeros(width)

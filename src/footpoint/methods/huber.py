@@ -91,4 +91,4 @@ def _root_weight(problem: Tall, rows: Rows) -> float:
         return problem.factor.root_weight
     if rows.sample(1).weights is None:
         return sqrt(problem.factor.count)
-    return sqrt(rows.reduce(lambda block: float(np.sum(block.weights))))
+    return sqrt(rows.reduce(lambda block: float(np.asarray(block.weights).sum())))

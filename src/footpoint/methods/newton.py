@@ -165,7 +165,8 @@ class Newton:
         """Take the step. The less of it a line search accepts, the more the next one is damped."""
         point = self.point
         if self.careful:
-            share = yield from line_search(point, Doubled.of(step, point.x.extended), self.objective.penalties)
+            step, bounded = Doubled.of(step, point.x.extended), self.objective.limits is not None
+            share = yield from line_search(point, step, self.objective.penalties, bounded)
             self.damping *= 1 / 8 if share > 0.9 else 1 / max(share, 1 / 64)
             self.damping = min(max(self.damping, LEAST_DAMPING if self.slow else DAMPING), 1.0)
             step = step * share

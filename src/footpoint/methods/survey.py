@@ -22,13 +22,14 @@ T = TypeVar("T")
 Passes: TypeAlias = Generator[Callable[[Block], Any], Any, T]
 """An iteration that yields a function of a block, and is sent its sum over all blocks."""
 
-SEARCH_PASSES = 4
-"""Each narrows the length sixteenfold."""
+NARROWINGS = 3
+"""The most further passes of a line search. Each narrows the length sixteenfold."""
 
-FLAT = 1 / 64
+LEVEL = 1 / 64
 """A line search is near enough to the minimum where the slope is this share of the first."""
 
-_FIRST_LENGTHS = np.concatenate([[0.0], 8.0 ** np.arange(-11, 0), [1 / 4, 1 / 2, 3 / 4, 63 / 64, 1.0]])
+_LONG: Floats = 4.0 ** np.arange(17)
+_SHORT: Floats = np.concatenate([[0.0], 8.0 ** np.arange(-11, 0), [1 / 4, 1 / 2, 3 / 4, 63 / 64, 1.0]])
 
 
 def side_by_side(rows: Rows, iterations: Sequence[Passes[T]]) -> list[T]:
@@ -142,23 +143,28 @@ class Point:
         return r, products[:, :1], products[:, 1:]
 
 
-def line_search(point: Point, step: Doubled, penalties: Floats) -> Passes[float]:
-    """The length in [0, 1] at which the penalised loss is least along the step, from the zero of its derivative."""
+def line_search(point: Point, step: Doubled, penalties: Floats, bounded: bool) -> Passes[float]:
+    """The multiple of the step at which the penalised loss is least, from the zero of its derivative."""
     x, s = point.x.high / point.threshold, step.high / point.threshold
-    lengths = _FIRST_LENGTHS
-    for _ in range(SEARCH_PASSES):
-        slopes = yield partial(point.slopes, step, lengths)
-        if penalties.any():
-            slopes = slopes + (penalties * s * (x + s * lengths)).sum(axis=0)
+
+    def slopes_at(lengths: Floats) -> Passes[Floats]:
+        slopes: Floats = yield partial(point.slopes, step, lengths)
+        return slopes + (penalties * s * (x + s * lengths)).sum(axis=0) if penalties.any() else slopes
+
+    lengths: Floats = _SHORT
+    slopes = yield from slopes_at(lengths)
+    level = -LEVEL * slopes[0]
+    if slopes[-1] < slopes[0] / 2 < 0 and not bounded:
+        lengths = _LONG
+        slopes = yield from slopes_at(lengths)
+    for narrowed in range(NARROWINGS + 1):
         if not slopes[0] < 0 < slopes[-1]:
-            return float(lengths[-1 if slopes[-1] <= 0 else 0])
+            return float(lengths[-1 if slopes[0] < 0 else 0])
         end = int(np.argmax(slopes > 0))
         (short, long), (falling, rising) = lengths[end - 1 : end + 1], slopes[end - 1 : end + 1]
-        if lengths is _FIRST_LENGTHS:
-            flat = -FLAT * slopes[0]
-        if min(-falling, rising) <= flat:
-            break
-        lengths = np.linspace(short, long, len(lengths))
+        if min(-falling, rising) > level and narrowed < NARROWINGS:
+            lengths = np.linspace(short, long, len(lengths))
+            slopes = yield from slopes_at(lengths)
     return float(short + (long - short) * falling / (falling - rising))
 
 
