@@ -127,5 +127,5 @@ def test_bad_input():
             fp.pinv(A)
     with pytest.raises(fp.InputError, match="row 1 of the operand holds nan"):
         fp.projector([[1], [2]]) @ [1, np.nan]
-    with pytest.raises(fp.InputError, match="would need .* GB"):
+    with pytest.raises(fp.InputError, match=r"would need .* GB"):
         fp.projector(np.ones((2_000_000, 1))).toarray()

@@ -130,7 +130,7 @@ def test_dependent_columns(bounds, intercept):
     assert violation(A, B - solution.intercept, solution.X, *bounds) < 1e-13
 
 
-@pytest.mark.parametrize("shape", [(5, 12), (30, 200), (20, 600)])
+@pytest.mark.parametrize("shape", [(5, 12), (30, 200), (20, 6000)])
 @pytest.mark.parametrize("ridge", [0.0, 1e-6, 2.0])
 @pytest.mark.parametrize("bounds", [NONNEGATIVE, (-0.001, 0.002)])
 def test_wide(shape, ridge, bounds):

@@ -90,7 +90,7 @@ def test_a_circle_has_many_closest_lines_and_gets_the_flattest():
 @pytest.mark.parametrize("turned", [False, True])
 def test_a_vertical_plane_is_refused(turned):
     Q = np.linalg.qr(np.random.default_rng(0).normal(size=(9, 3)))[0] if turned else np.eye(3)
-    with pytest.raises(fp.InputError, match="no solution.*vertical"):
+    with pytest.raises(fp.InputError, match=r"no solution.*vertical"):
         fp.solve(Q[:, :2] * [3, 1], Q @ [1, 0, 2], loss="total")
 
 

@@ -147,9 +147,9 @@ class Projector(_Operator):
             P = self._matmat(np.eye(self.shape[0]))
             return (P + P.conj().T) / 2  # type: ignore[no-any-return]
         if self._perpendicular:
-            return np.eye(self.shape[0]) - self.complement.toarray()
+            return np.asarray(np.eye(self.shape[0]) - self.complement.toarray())
         Q = self.basis()
-        return Q @ Q.conj().T
+        return np.asarray(Q @ Q.conj().T)
 
     def _matmat(self, V: Any) -> NDArray[Any]:
         span = self._factored.span

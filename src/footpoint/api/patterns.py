@@ -56,7 +56,7 @@ class Patterns:
 
     def _moments(self, targets: Integers) -> Moments:
         """Of some targets of one pattern."""
-        label = self.labels[targets[0]]
+        label = int(self.labels[targets[0]])
         moments, places = self.moments[label], np.searchsorted(self.groups[label], targets)
         if len(places) == moments.k:
             return moments

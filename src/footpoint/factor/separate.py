@@ -35,7 +35,7 @@ def vouched(
     errors = EXTENDED_NOISE * solved.growth.max(axis=1) + 2 * ROUNDOFF
     targets = np.flatnonzero(~np.isin(labels, labels[~_sure(solved, counts, errors)]))
     targets = targets[np.argsort(labels[targets], kind="stable")]
-    solved, counts, ones = Solved(*(array[targets] for array in solved)), counts[targets], int(centre)
+    solved, counts, ones = Solved._make(array[targets] for array in solved), counts[targets], int(centre)
 
     R, C, X = solved.R[:, ones:, ones:-1], solved.R[:, ones:, -1], solved.x[:, ones:-1]
     roots = solved.R[:, 0, 0] * ones

@@ -21,11 +21,15 @@ from footpoint.factor.record import Estimate, Factor, Precision, Route
 from footpoint.factor.reduction import Reduction
 from footpoint.factor.tall import Tall, extended_moments
 from footpoint.factor.tolerances import EXTENDED_NOISE, RANK_TOLERANCE
+from footpoint.methods.bounded_wide import LEAST_BATCH, Target
 from footpoint.rows import Block
 from footpoint.rows.threads import THREADS, threaded_map
 
 OPTIMALITY_TOLERANCE = 1e-12
 """For the gradient that the bounds leave, with columns of unit length, relative to the terms of c − Rx."""
+
+WIDE = 4
+"""With this many times more columns than rows, it is faster to search a few of them at a time."""
 
 SHARE_WORK = 1 << 16
 """Targets times n² in one thread's share: with less, waking the thread would cost more than it saves."""
@@ -45,8 +49,12 @@ def bounded(
     if isinstance(problem, Tall):
         return _from_moments(problem, ridges, lower, upper, start)
     if isinstance(problem, Factor):
-        return _from_factor(problem, Route(Precision.PLAIN, "from a factor"), ridges, lower, upper, start)
-    return _from_factor(problem.over_columns, problem.route, ridges, lower, upper, start)
+        factor, route = problem, Route(Precision.PLAIN, "from a factor")
+    else:
+        factor, route = problem.over_columns, problem.route
+    if len(lower) > WIDE * max(len(factor.R), LEAST_BATCH):
+        return _target_by_target(factor, route, ridges, lower, upper)
+    return _from_factor(factor, route, ridges, lower, upper, start)
 
 
 @dataclass(frozen=True)
@@ -129,6 +137,19 @@ def _from_factor(
     return Estimate.of(factor, X, float(errors.max()), route.then("an active set"), optimum.violation)
 
 
+def _target_by_target(factor: Factor, route: Route, ridges: Floats, lower: Floats, upper: Floats) -> Estimate:
+    lengths = column_norms(factor.R)
+
+    def solve(t: int) -> tuple[Floats, float, float]:
+        own = replace(factor, C=factor.C[:, [t]], leftover=factor.leftover[[t]], mean_B=factor.mean_B[[t]])
+        target = Target(own, lengths, float(ridges[t]), lower[:, t], upper[:, t])
+        x, error = target.optimum(lambda narrow, *rest: _from_factor(narrow, route, *rest))
+        return x, error, target.violations(x).max()
+
+    X, errors, violations = map(np.array, zip(*threaded_map(solve, range(len(ridges))), strict=True))
+    return Estimate.of(factor, X.T, float(errors.max()), route.then("an active set"), _checked(violations))
+
+
 def _optimum(scaled: _Scaled, ridges: Floats, lower: Floats, upper: Floats, start: Floats) -> _Optimum:
     """The search, in the precision of R, with the targets shared among the threads."""
     from footpoint.kernels.active_set import Quadratic, minimise
@@ -150,15 +171,19 @@ def _optimum(scaled: _Scaled, ridges: Floats, lower: Floats, upper: Floats, star
 
     shares = _shares(n, k)
     violations, sensitivities = np.hstack([*(threaded_map if len(shares) > 1 else map)(search, shares)])
+    # Scaling is exact, unless it underflows.
+    restored = np.clip(X.ldexp(to_user).high, lower, upper) if np.ndim(to_user) else X.high
+    return _Optimum(restored, X, _checked(violations), sensitivities)
+
+
+def _checked(violations: Floats) -> float:
     if not violations.max() <= OPTIMALITY_TOLERANCE:
         raise ConvergenceError(
             f"the bounded fit of target {violations.argmax()} misses its optimality conditions by "
             f"{violations.max():.0e}: columns are all but dependent, or a bound is out of all proportion to "
             "the data. Add a ridge, or check the bounds"
         )
-    # Scaling is exact, unless it underflows.
-    restored = np.clip(X.ldexp(to_user).high, lower, upper) if np.ndim(to_user) else X.high
-    return _Optimum(restored, X, float(violations.max()), sensitivities)
+    return float(violations.max())
 
 
 def _gram(R: Doubled) -> Doubled:
@@ -167,7 +192,7 @@ def _gram(R: Doubled) -> Doubled:
     plan = Plan(ones=False, shift=np.zeros(R.high.shape[1]), extended=True)
     moments = block_moments(Block(R.high, R.high[:, :0]), plan)
     mixed = R.high.T @ R.parts[1]
-    return moments.scaled(0 * moments.exponents).gram.symmetric() + (mixed + mixed.T)
+    return moments.scaled(0 * moments.exponents).gram.symmetric() + np.asarray(mixed + mixed.T)
 
 
 def _shares(n: int, k: int) -> list[slice]:
