@@ -5,6 +5,7 @@ the anonymous resident set, which Linux alone reports, on two processors.
 """
 
 import argparse
+import compileall
 import json
 import os
 import statistics
@@ -16,6 +17,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+
+import footpoint
 
 COLUMNS, PART = 40, 250_000
 PLANTED = np.linspace(-1, 1, COLUMNS)
@@ -106,6 +109,7 @@ if __name__ == "__main__":
     parser.add_argument("rows", nargs="*", type=int, default=[1_000_000, 10_000_000])
     parser.add_argument("--rounds", type=int, default=3, help="timings of each side, of which the median is shown")
     arguments = parser.parse_args()
+    compileall.compile_dir(Path(footpoint.__file__).parent, quiet=1)  # as installing does, and did for the peers
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     print("| Whole process | Seconds | Memory, MB | Check |\n|---|--:|--:|---|")
     missed = [*dye_cases(arguments.rounds), *table_cases(arguments.rows, arguments.rounds)].count(False)

@@ -140,3 +140,9 @@ def test_many_levels_stay_sparse_and_give_the_same_fit(monkeypatch, options):
     sparse = fp.fit(data, formula=formula, **options)
     np.testing.assert_allclose(sparse.predict(data), dense.predict(data), atol=1e-6)
     assert sparse.train_error == pytest.approx(dense.train_error)
+
+
+def test_a_split_that_holds_out_no_row_is_not_scored(stream):
+    stream()
+    with pytest.raises(fp.InputError, match="no rows to score"):
+        fp.fit(frame().with_columns(lot=pl.lit("one")), "y", "x*", holdout=0.001, group="lot")

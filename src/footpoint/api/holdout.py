@@ -7,6 +7,7 @@ import numpy as np
 from footpoint.api.options import Options
 from footpoint.api.solve import solve_quietly
 from footpoint.arrays import Floats, column_norms, ratio
+from footpoint.errors import InputError
 from footpoint.rows import Block, Rows
 from footpoint.selection.splits import Holdout, splits
 from footpoint.solution import Solution
@@ -32,8 +33,10 @@ def score(rows: Rows, options: Options, holdout: Holdout) -> Scores:
 def relative_error(rows: Rows, solution: Solution) -> float:
     """The solution's error on these rows, leaving out missing cells."""
     X, intercepts = solution.X, solution.intercepts
-    norms = column_norms(np.array(rows.map(lambda block: error_norms(block, block.A @ X + intercepts))))
-    return float(ratio(*norms))
+    parts = np.array(rows.map(lambda block: [len(block), *error_norms(block, block.A @ X + intercepts)]))
+    if not parts[:, 0].any():  # a stream's sides are not known before they are read
+        raise InputError("the split leaves no rows to score: hold out another share, or use smaller groups")
+    return float(ratio(*column_norms(parts[:, 1:])))
 
 
 def error_norms(block: Block, predicted: Floats) -> Floats:

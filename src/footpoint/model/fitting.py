@@ -14,7 +14,7 @@ from footpoint.errors import InputError, MissingValueError
 from footpoint.model.prediction import Extent
 from footpoint.model.record import Model
 from footpoint.selection.splits import Folds, Holdout
-from footpoint.solution import Solution
+from footpoint.solution import Loss, Solution
 from footpoint.tables.batches import Progress
 from footpoint.tables.choice import Choice, Patterns
 from footpoint.tables.cluster import connect
@@ -110,6 +110,8 @@ def fit_table(
         raise InputError("--split random ignores groups: leave out either it or --group")
     if isinstance(options.cv, Folds) and options.cv.groups is not None:
         raise InputError("a table names its groups by column: give group=... in place of Folds(groups=...)")
+    if scheduler is not None and options.loss_kind is Loss.ABSOLUTE:
+        raise InputError("--loss absolute needs all rows on one machine: use --loss huber, or fit without --scheduler")
     with connect(scheduler) as client:
         dataset = read_dataset(data, choice, reading, progress, client)
         solution, options = _solve(dataset, replace(options, intercept=dataset.design.intercept))

@@ -3,10 +3,12 @@
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import accumulate
 from typing import Any, TypeVar
 
 from footpoint.errors import InputError, require
+from footpoint.rows.cluster import task
 from footpoint.rows.threads import tree_reduce
 from footpoint.tables.batch import Batch, Parser, Tally
 from footpoint.tables.batches import Batches, jobs, stream
@@ -44,7 +46,9 @@ class ClusterBatches(Batches):
         self._tally: Tally | None = None
         self._parts = [part for source in sources for part in source.split()]
         self.held, self.whole = [next(jobs(sources, parser))[0]()], False
-        counts = [_task(_count, part, parser) if part.count is None else part.count for part in self._parts[:-1]]
+        counts = [
+            task(partial(_count, part, parser))() if part.count is None else part.count for part in self._parts[:-1]
+        ]
         self._firsts = [0, *accumulate(self._compute(counts))]
 
     def reduce(self, function: Callable[[Batch], T], combine: Callable[[T, T], T] = operator.add) -> T:
@@ -55,9 +59,9 @@ class ClusterBatches(Batches):
             return tree_reduce(merge, ((function(batch), batch.tally) for batch in stream([part], parser, first)))
 
         places = zip(self._parts, self._firsts, strict=True)
-        tasks = (_task(read, part, self._parser, first) for part, first in places)
+        tasks = (task(partial(read, part, self._parser, first))() for part, first in places)
         result: T
-        ((result, self._tally),) = self._compute([tree_reduce(lambda a, b: _task(merge, a, b), tasks)])
+        ((result, self._tally),) = self._compute([tree_reduce(task(merge), tasks)])
         return result
 
     @property
@@ -72,12 +76,6 @@ class ClusterBatches(Batches):
             return require("dask", "dask").compute(*tasks, scheduler=self._client)
         except require("distributed", "dask").KilledWorker as error:
             raise InputError(f"workers keep dying, perhaps for lack of memory: {error}") from None
-
-
-def _task(function: Callable[..., Any], *arguments: Any) -> Any:
-    """A delayed call. Dask is kept from taking the arguments apart in search of its own collections."""
-    delayed = require("dask", "dask").delayed
-    return delayed(function, pure=False)(*(delayed(value, traverse=False) for value in arguments))
 
 
 def _count(part: Source, parser: Parser) -> int:

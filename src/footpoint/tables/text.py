@@ -68,7 +68,7 @@ class TextFile(Source):
         line = 1 if self.span else self.skipped + 1
         for (data, progress), following in pairwise(chain(self._chunks(), [None])):  # type: ignore[misc]
             last = following is None and (self.span is None or self.span[1] == self.size)
-            count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) - 1
+            count = _count_lines(data) - 1
             yield Piece(partial(self._read, data, range(line, line + count), last), progress)
             line += count
 
@@ -264,6 +264,12 @@ def _first_lines(text: IO[str], skip: int) -> Iterator[str]:
         size += len(line)
         if size > PIECE_BYTES // 16 and count > 8:
             return
+
+
+def _count_lines(data: bytes) -> int:
+    """In slices that stay in the cache, which is several times faster than `bytes.count`."""
+    codes, step = np.frombuffer(data, np.uint8), 1 << 18
+    return sum(int(np.count_nonzero(codes[start : start + step] == 10)) for start in range(0, len(codes), step))
 
 
 def _possible(words: Sequence[str], data: bytes) -> list[str]:
