@@ -113,6 +113,13 @@ def test_timestamps(loss, noise):
 
 
 @both
+def test_a_far_target_with_a_zero_for_a_lost_reading(loss):
+    A, b = noisy(501, 2)
+    b = np.append(b[:-1] + 2.0**40, 0.0)
+    assert_allclose(*(fp.solve(A, b - shift, intercept=True, loss=loss).coef for shift in (0.0, 2.0**40)), rtol=1e-10)
+
+
+@both
 @pytest.mark.parametrize("units", [(1e-160, 1.0, 1.0), (1e160, 1e160, 1.0), (1.0, 1e-170, 1e100), (1.0, 1.0, 1e-200)])
 def test_units(loss, units):
     (A, b), (of_A, of_b, of_weights) = noisy(301, 3), units

@@ -168,13 +168,15 @@ def _certified(design: _Design, basis: Doubled, block: Block, x: Doubled, target
     """x with its intercept, the residual norm, and the certificate's largest relative violation."""
     b = np.asarray(block.B[:, 0], dtype=np.float64)
     r, m = _residuals(block, x)[:, 0], len(b)
-    least = float(np.abs(b).min(initial=float(np.ptp(b)) or np.inf, where=b != 0))
+    centred = bool(basis.high[-1].any())
+    distances = np.abs(b - np.quantile(b[:: m // 999 + 1], 0.5, method="lower") * centred)
+    least = float(distances.min(initial=distances.max() or abs(b[0]) or 1.0, where=distances > 0))
 
     def size() -> float:
-        """Of the fitted values; if they vanish, the least target that does not."""
+        """The spread of the fitted values; if they are all alike, how far the nearest other target is."""
         fitted = b - r
-        level = design.weights @ fitted / m if basis.high[-1].any() else 0.0
-        return float(max(design.weights @ np.abs(fitted - level) / m, ROUNDOFF * abs(level), least))
+        level = float(design.weights @ fitted) / m * centred
+        return max(float(design.weights @ np.abs(fitted - level)) / m, ROUNDOFF * abs(level), least)
 
     violation, polished = np.inf, 0
     for _ in range(MOST_ROUNDS):

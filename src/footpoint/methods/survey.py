@@ -28,7 +28,7 @@ NARROWINGS = 3
 LEVEL = 1 / 64
 """A line search is near enough to the minimum where the slope is this share of the first."""
 
-_LONG: Floats = 4.0 ** np.arange(17)
+_LONG: Floats = np.geomspace(1.0, 4.0**16, 17)
 _SHORT: Floats = np.concatenate([[0.0], 8.0 ** np.arange(-11, 0), [1 / 4, 1 / 2, 3 / 4, 63 / 64, 1.0]])
 
 
