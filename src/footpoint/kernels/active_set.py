@@ -25,6 +25,9 @@ SLACK = 4 * ROUNDOFF
 PLAIN_PIVOT = 1e-13
 """In float64, a pivot under this share of its diagonal entry is rounding noise."""
 
+ALIKE = 0.3
+"""Guesses that differ by less than this share tend to meet the same bounds."""
+
 ROUNDS_PER_COLUMN = 5
 """A search that takes more is circling on noise, so from there on each round doubles the slack."""
 
@@ -109,9 +112,10 @@ def _minimise(
 ) -> None:
     n, rank = len(q.G), len(q.R)
     for t in range(X.shape[2]):
+        like_last = t > 0 and _alike(q, start, t)
         for j in range(n):
-            s.lower[j], s.upper[j] = get(lower, (j, t)), get(upper, (j, t))
-            s.penalty[j], s.x[0, j] = get(penalties, (j, t)), get(start, (j, t))
+            s.lower[j], s.upper[j], s.penalty[j] = get(lower, (j, t)), get(upper, (j, t)), get(penalties, (j, t))
+            s.x[0, j] = s.x[0, j] if like_last else get(start, (j, t))
         for part in range(len(X)):
             extended, squares = part == 1, 0.0
             for i in range(rank):
@@ -127,6 +131,16 @@ def _minimise(
             for j in range(n):
                 put(X, (part, j, t), s.x[part, j])
         quality[0, t] = _violation(q, s, norm)
+
+
+@inline
+def _alike(q: Quadratic, start: Floats, t: int) -> bool:
+    """Whether a target is so like the one before, as at neighbouring wavelengths, that its answer is the best guess."""
+    size = change = 0.0
+    for j in range(len(start)):
+        size += abs(get(start, (j, t))) * q.lengths[j]
+        change += abs(get(start, (j, t)) - get(start, (j, t - 1))) * q.lengths[j]
+    return change < ALIKE * size
 
 
 @inline
@@ -307,8 +321,13 @@ def _subtract(
             high, low = two_sum(high, low)
             store(out, (1, first), low)
         else:
-            for i in range(begin, end):
-                high = fma(-get(factors, (0, i)), load(M, (i, 0, first)), high)
+            other = spread(0.0)  # two sums, so that neither waits for its last addition
+            for i in range(begin + 1, end, 2):
+                high = fma(-get(factors, (0, i - 1)), load(M, (i - 1, 0, first)), high)
+                other = fma(get(factors, (0, i)), load(M, (i, 0, first)), other)
+            if (end - begin) & 1:
+                other = fma(get(factors, (0, end - 1)), load(M, (end - 1, 0, first)), other)
+            high = high - other
         store(out, (0, first), high)
 
 
