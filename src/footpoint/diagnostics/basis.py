@@ -137,11 +137,5 @@ def slabs(m: int, width: int) -> Iterator[slice]:
     return (slice(start, start + height) for start in range(0, max(m, 1), height))
 
 
-def column_ranges(A: Matrix) -> tuple[Floats, Floats]:
-    """The least and the greatest value of each column; NaN if it has a missing cell."""
-    low, high = (np.ravel(end if isinstance(end, np.ndarray) else end.toarray()) for end in (A.min(0), A.max(0)))
-    return low.astype(np.float64), high.astype(np.float64)
-
-
 def _row_squares(Q: Floats) -> Floats:
     return np.einsum("ij,ij->i", Q, Q)  # type: ignore[no-any-return]

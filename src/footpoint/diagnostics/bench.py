@@ -5,21 +5,20 @@ Every matrix here has the rows of the data along its last axis.
 
 from dataclasses import dataclass
 from enum import Enum
-from itertools import combinations
 
 import numpy as np
 
-from footpoint.arrays import Floats, Integers, Mask, column_norms, ratio
+from footpoint.arrays import Floats, Integers, column_norms, ratio
 from footpoint.diagnostics.basis import Basis
-from footpoint.diagnostics.survey import RUN
+from footpoint.diagnostics.survey import RUN, Survey
 from footpoint.factor.record import Factor
 from footpoint.rows import Block
 
 MOST_COLUMNS = 128
 """Beyond this many, only the columns that add most to the fitted values are examined."""
 
-CROSSED = 10
-"""The leading columns, whose products are tried as well as their powers."""
+PRODUCTS = 16
+"""Products of two columns that are tried in full, out of all that are screened."""
 
 IN_SPAN = 1e-7
 """A term with less than this share of its sum of squares outside the model is in the model already."""
@@ -43,10 +42,17 @@ class Term:
 
 
 class Bench:
-    """What the targets of one factor share. `importance`, (n,), ranks the columns by their coefficients."""
+    """What the targets of one factor share, on the surveyed rows `present` in it, which have these `weights`.
 
-    def __init__(self, block: Block, drawn: Mask, weights: Floats, factor: Factor, importance: Floats) -> None:
-        self.drawn, self.count, self.roots = drawn, factor.count, np.sqrt(weights)
+    `importance`, (n,), is the size of each column's coefficients. `hints` are the residuals of a few targets.
+    """
+
+    def __init__(
+        self, found: Survey, present: Integers, weights: Floats, factor: Factor, importance: Floats, hints: Floats
+    ) -> None:
+        block, drawn = found.kept[present], found.drawn[present]
+        self.drawn, self.stands_for = drawn, found.stands_for[present]
+        self.count, self.roots = factor.count, np.sqrt(weights)
         self.roots /= self.roots.max()
         steps = np.diff(block.row_numbers, prepend=block.row_numbers[0])
         self.neighbours = drawn & np.append(False, drawn[:-1]) & (drawn.all() | (steps < RUN))
@@ -68,7 +74,9 @@ class Bench:
         ends = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
         graded = np.flatnonzero(((values != ends[0]) & (values != ends[1])).any(axis=1))  # the others have no powers
         Z = standardised(values)
-        self.terms, self.added = self._missing_terms(Z, graded)
+        self.terms, self.added = self._missing_terms(Z, graded, self._promising_pairs(Z, hints))
+        self.tried = 3 + 2 * len(graded) + len(Z) * (len(Z) - 1) // 2
+        """How many terms a curve is the best of."""
         self.straight, self.bent = features(Z[:, drawn], bent=False), features(Z[graded][:, drawn], bent=True)
         self.bent_columns = self.columns[graded]
 
@@ -81,9 +89,18 @@ class Bench:
         vectors *= ratio(after > IN_SPAN * before, np.sqrt(after))[:, None]
         return vectors
 
-    def _missing_terms(self, Z: Floats, graded: Integers) -> tuple[list[Term], Floats]:
+    def _promising_pairs(self, Z: Floats, hints: Floats) -> list[tuple[int, int]]:
+        """The pairs of columns whose products are most like one of these residuals."""
+        weighted, squares = Z * self.roots, Z * Z
+        likeness = np.max([np.abs((weighted * r) @ Z.T) for r in self.outside(hints)], axis=0)
+        likeness = ratio(likeness, np.sqrt(np.square(weighted) @ squares.T))
+        left, right = np.triu_indices(len(Z), 1)
+        best = np.argsort(-likeness[left, right], kind="stable")[:PRODUCTS]
+        return list(zip(left[best].tolist(), right[best].tolist(), strict=True))
+
+    def _missing_terms(self, Z: Floats, graded: Integers, pairs: list[tuple[int, int]]) -> tuple[list[Term], Floats]:
         """The simplest first."""
-        columns, pairs = self.columns.tolist(), list(combinations(range(min(len(Z), CROSSED)), 2))
+        columns = self.columns.tolist()
         terms = [
             Term(Shape.CONSTANT),
             *(Term(shape, (columns[j],)) for shape in (Shape.SQUARE, Shape.CUBE) for j in graded),
@@ -95,7 +112,7 @@ class Bench:
 
 
 def standardised(values: Floats) -> Floats:
-    centred = values - values.mean(axis=1, keepdims=True)
+    centred: Floats = values - values.mean(axis=1, keepdims=True)
     centred *= ratio(np.sqrt(values.shape[1]), column_norms(centred.T))[:, None]
     return centred
 
@@ -103,7 +120,7 @@ def standardised(values: Floats) -> Floats:
 def features(Z: Floats, bent: bool) -> Floats:
     """Centred unit vectors along standardised values, or along their size, with the tails drawn in."""
     clipped = np.clip(Z, -2.0, 2.0)
-    units = standardised(np.abs(clipped) if bent else clipped) / np.sqrt(Z.shape[1])
+    units: Floats = standardised(np.abs(clipped) if bent else clipped) / np.sqrt(Z.shape[1])
     squares = np.square(units)
     units[FEWEST_ROWS * np.vecdot(squares, squares) > 1] = 0.0
     return units

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from footpoint.arrays import Floats, Integers, column_norms, ratio
-from footpoint.diagnostics.findings import SHOWN, Code, Finding, Labels, Option, Severity, counted, figure, listed
+from footpoint.diagnostics.findings import SHOWN, Code, Finding, Labels, Option, Severity, counted, figure
 from footpoint.factor.record import OBEYS, Factor
 from footpoint.factor.tolerances import RANK_TOLERANCE
 from footpoint.solution import Solution
@@ -51,9 +51,14 @@ def inflations(factor: Factor, roots: Floats) -> Floats:
     return np.where(varies, column_norms((factor.inverse * lengths[:, None]).T) ** 2, np.nan)
 
 
+def is_steadied(solution: Solution) -> bool:
+    """Whether the fit already holds down the coefficients that the data barely determines."""
+    return bool(np.all(solution.ridge)) or solution.components is not None
+
+
 def collinearity(solution: Solution, roots: Floats, labels: Labels) -> Iterator[Finding]:
     factor, n = solution.factor, len(solution.X)
-    steadied = bool(np.all(solution.ridge)) or solution.components is not None
+    steadied = is_steadied(solution)
     ridge = labels.option(Option.RIDGE)
     allowed_for = "The ridge or the components already steady the fit, but do not read these coefficients one by one."
     if factor.count - factor.centred < n:
@@ -81,13 +86,12 @@ def collinearity(solution: Solution, roots: Floats, labels: Labels) -> Iterator[
 
 def _message(exact: list[Combination], near: list[Combination], vif: Floats, labels: Labels) -> str:
     def written(combinations: list[Combination], shown: int) -> str:
-        return listed([one.written(labels) for one in combinations[:shown]], len(combinations), "; ")
+        more = [f"and {len(combinations) - shown:,} more"] * (len(combinations) > shown)
+        return "; ".join([*(one.written(labels) for one in combinations[:shown]), *more])
 
     sentences = []
     if exact:
-        sentences.append(
-            f"In every row {written(exact, 2 * SHOWN)}, so the data cannot determine these columns' coefficients."
-        )
+        sentences.append(f"The data cannot determine some coefficients, as in every row {written(exact, 2 * SHOWN)}.")
     if near:
         sentences.append(
             f"Columns nearly repeat others: {written(near, SHOWN // 2)}. That makes standard errors up to "

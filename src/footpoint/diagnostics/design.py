@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from footpoint.arrays import Floats, Integers, Mask, Matrix, ratio
-from footpoint.diagnostics.basis import Basis, centred_product, column_ranges
+from footpoint.arrays import Floats, Integers, Mask, column_norms, ratio
+from footpoint.diagnostics.basis import centred_product
+from footpoint.diagnostics.collinearity import is_steadied
 from footpoint.diagnostics.findings import (
     SHOWN,
     Code,
@@ -19,6 +20,7 @@ from footpoint.diagnostics.findings import (
     percent,
 )
 from footpoint.diagnostics.survey import EXTREMES, RARE, Survey
+from footpoint.rows import Block
 from footpoint.solution import Solution
 
 RARE_SHARE = 0.05
@@ -34,19 +36,19 @@ CANDIDATES = 8
 """Rows of the highest leverage whose directions are searched for a gap."""
 
 UNUSUAL = 3.0
-"""A far row has this many times the average leverage, and that of the rows just after the candidates."""
+"""A row far out in no one column needs this many times the leverage of the rows just after the candidates."""
 
-GAP = 2.0
-"""Far rows lie at least this many times as far out as any other row does in their direction."""
+LEAST_GAP, SURE_GAP = 2.0, 12.0
+"""Far rows lie this many times as far out as any other in their direction: the more, the longer the others' tail."""
 
-GAP_SPACINGS = 4.5
-"""A long tail has wide gaps of its own, so the gap's logarithm must also be this many times their usual one."""
+FEW_ROWS = 60
+"""Gaps are wider among few rows: among this many, the least gap is greater by one."""
 
-TAIL = 12
-"""Rows after a gap that show how long the tail is."""
+GAP_GROWTH = 6.3
+"""The gap's logarithm over the square of the tail's index. It is set by simulation, on log-normal columns."""
 
 
-def rare_columns(found: Survey, labels: Labels) -> Iterator[Finding]:
+def rare_columns(found: Survey, solution: Solution, labels: Labels) -> Iterator[Finding]:
     rare = np.flatnonzero(_rare(found))
     if len(rare):
         rare = rare[np.argsort(found.nonzero[rare], kind="stable")]
@@ -58,12 +60,14 @@ def rare_columns(found: Survey, labels: Labels) -> Iterator[Finding]:
             if one
             else (f"{len(rare):,} columns are", "Their coefficients rest")
         )
+        steadied = is_steadied(solution)
+        ridge = "" if steadied else f", or hold them down with {labels.option(Option.RIDGE)}"
         yield Finding(
             Code.RARE_COLUMN,
-            Severity.WARNING,
+            Severity.of(not steadied),
             f"{subject} non-zero in {extent} of {found.count:,}: {names}. {rests} on so little data that an error in "
             "it would go unseen.",
-            f"Collect more such rows, merge or drop these columns, or use {labels.option(Option.RIDGE)}.",
+            f"Collect more such rows, or merge or drop these columns{ridge}.",
             {"columns": len(rare), "most_rows": most},
             labels.column_keys(rare),
         )
@@ -86,24 +90,30 @@ def duplicate_rows(found: Survey, labels: Labels) -> Iterator[Finding]:
 
 
 def far_rows(found: Survey, solution: Solution, labels: Labels) -> Iterator[Finding]:
-    factor = solution.factor
+    factor, A = solution.factor, found.kept.A
     if not factor.triangular or factor.rank == 0:
         return
     # Rows of rare columns have high leverage for a reason that is reported already.
-    explained = np.asarray((found.kept.A[:, np.flatnonzero(_rare(found))] != 0).sum(axis=1)) > 0
-    leverage = np.where(explained, 0.0, found.leverage)
-    far, columns, widest = np.zeros(len(leverage), dtype=bool), [], 0.0
-    order = np.argsort(-leverage, kind="stable")
+    explained = np.asarray((A[:, np.flatnonzero(_rare(found))] != 0).sum(axis=1)) > 0
+    leverage, far, widest = np.where(explained, 0.0, found.leverage), np.zeros(len(explained), dtype=bool), 0.0
+    order, P, lengths = np.argsort(-leverage, kind="stable"), factor.inverse, column_norms(factor.R)
+    usual = max(leverage[order[: CANDIDATES + 1][-1]], (factor.rank + factor.centred) / factor.count)
+    thinning = found.count / len(order)
+    columns: list[int] = []
     for row in order[:CANDIDATES]:
-        if leverage[row] < UNUSUAL * (factor.rank + factor.centred) / factor.count or far[row]:
+        if far[row] or explained[row]:
             continue
-        group, gap = _beyond_gap(found, Basis.of(factor), row, np.flatnonzero(~explained & ~far))
-        if row not in group:
-            continue
-        # A large group may be one level of a category, and among many columns each row has a direction to itself.
-        apart, others = _columns_apart(found.kept.A, row, group), leverage[order[~np.isin(order, group)]]
-        if leverage[row] >= UNUSUAL * others[: CANDIDATES + 1][-1] and (len(group) <= RARE or len(apart)):
-            far[group], columns, widest = True, [*columns, *apart], max(widest, gap)
+        among, a = np.flatnonzero(~explained & ~far), found.kept[row : row + 1].dense()[0] - factor.mean_A
+        j = int(ratio(np.abs(a), lengths).argmax())
+        offsets = _offsets(Block(A[:, [j]], found.kept.B).dense()[among, 0])
+        # Where most rows share a value, as in a category's column, only the others can show what is ordinary.
+        group, gap = _beyond_gap(among[offsets > 0], offsets[offsets > 0], max(RARE, len(among) // 10), thinning)
+        in_column = row in group or np.count_nonzero(offsets) == 1
+        if row not in group and leverage[row] >= UNUSUAL * usual:
+            along = centred_product(A, factor.mean_A, P @ (a @ P))[among]
+            group, gap = _beyond_gap(among, _offsets(along), RARE, thinning)
+        if row in group:
+            far[group], columns, widest = True, columns + [j] * bool(in_column), max(widest, gap)
     if far.any():
         order = order[far[order]]
         yield _leverage_finding(found.kept.row_numbers[order].tolist(), leverage[order], columns, widest, labels)
@@ -133,29 +143,20 @@ def _rare(found: Survey) -> Mask:
     return (found.nonzero > 0) & (found.nonzero <= limit)
 
 
-def _beyond_gap(found: Survey, basis: Basis, row: int, among: Integers) -> tuple[Integers, float]:
-    """The rows beyond the first wide gap along this row's direction, if there is one, and the gap as a ratio."""
-    A = found.kept.A
-    direction = basis.P @ centred_product(A[[row]], basis.origin, basis.P)[0]
-    along = centred_product(A, basis.origin, direction)[among]
-    along = np.abs(along - np.median(along))
-    order = np.argsort(-along, kind="stable")
-    most = min(max(RARE, found.count // 20), len(order) // 5)
-    logs = np.log(np.maximum(along[order[: most + TAIL + 1]], 1e-9 * along.max() + 1e-300))
-    gaps = -np.diff(logs)
-    for size in np.flatnonzero(gaps[:most] >= np.log(GAP)) + 1:
-        tail = gaps[size : size + min(TAIL, len(order) // 4)]
-        # Hill's estimate of the tail's length: the j-th gap is on average 1/j of it.
-        if gaps[size - 1] >= GAP_SPACINGS * np.mean(tail * np.arange(1, len(tail) + 1)):
-            return among[order[:size]], float(np.exp(gaps[size - 1]))
-    return among[:0], 1.0
+def _offsets(values: Floats) -> Floats:
+    return np.abs(values - np.median(values))
 
 
-def _columns_apart(A: Matrix, row: int, group: Integers) -> Integers:
-    """The columns in which the row lies beyond the other rows' range by over half its length."""
-    if len(group) == 0:
-        return group
-    low, high = column_ranges(A[np.setdiff1d(np.arange(A.shape[0]), group)])
-    value = column_ranges(A[[row]])[0]
-    beyond = np.maximum(value - high, low - value)
-    return np.flatnonzero((ratio(beyond, high - low) > 0.5) | ((beyond > 0) & (high == low) & (len(group) <= RARE)))
+def _beyond_gap(rows: Integers, offsets: Floats, most: int, thinning: float) -> tuple[Integers, float]:
+    """Up to `most` of the rows, if a wide gap parts their offsets from the others', and that gap as a ratio."""
+    order, most = np.argsort(-offsets, kind="stable"), min(most, len(rows) // 8)
+    if most == 0 or not offsets.any():
+        return rows[:0], 1.0
+    logs = np.log(np.maximum(offsets[order] / offsets.max(), 1e-9))
+    gaps = logs[:most] - logs[1 : most + 1]
+    # In a Pareto tail, the j-th largest of m values is the median times (m/2j) to the power of the tail's index.
+    indices = (logs[1 : most + 1] - logs[len(logs) // 2]) / np.log(thinning * len(rows) / 2 / np.arange(1, most + 1))
+    wide = np.flatnonzero(
+        gaps >= np.clip(GAP_GROWTH * indices**2, np.log(LEAST_GAP + FEW_ROWS / len(rows)), np.log(SURE_GAP))
+    )
+    return (rows[order[: wide[-1] + 1]], float(np.exp(gaps[wide[-1]]))) if len(wide) else (rows[:0], 1.0)

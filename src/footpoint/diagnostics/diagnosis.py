@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from footpoint.arrays import Floats, Matrix, column_norms, ratio
-from footpoint.diagnostics.basis import column_ranges
+from footpoint.diagnostics.collinearity import collinearity
 from footpoint.diagnostics.design import duplicate_rows, far_rows, rare_columns
 from footpoint.diagnostics.findings import Finding, Labels
 from footpoint.diagnostics.inference import Inference
@@ -46,8 +46,8 @@ class Diagnosis(Inference):
         found, solution, labels = self.survey, self.solution, self.labels
         with serial_blas():
             return (
-                *Inference.findings.func(self),
-                *rare_columns(found, labels),
+                *collinearity(solution, self._roots, labels),
+                *rare_columns(found, solution, labels),
                 *duplicate_rows(found, labels),
                 *far_rows(found, solution, labels),
                 *residual_findings(found, solution, labels),
@@ -169,7 +169,7 @@ class Diagnosis(Inference):
     @cached_property
     def _standardized(self) -> Floats:
         slack = np.where(self._leverage < 1 - DECISIVE, 1 - self._leverage, np.nan)
-        return self._residuals[1] / (np.where(self._sigmas > 0, self._sigmas, np.nan) * np.sqrt(slack))
+        return np.asarray(self._residuals[1] / (np.where(self._sigmas > 0, self._sigmas, np.nan) * np.sqrt(slack)))
 
     @cached_property
     def _robust_errors(self) -> Floats:
@@ -219,5 +219,5 @@ def _weights_of_whole_rows(block: Block, target: int) -> Floats:
 
 def _constant_columns(A: Matrix) -> list[int]:
     """Those that may hold one value other than zero throughout: a missing cell leaves it open."""
-    low, high = column_ranges(A)
-    return np.flatnonzero(~(low < high) & (low != 0)).tolist()  # type: ignore[no-any-return]
+    low, high = (np.ravel(end if isinstance(end, np.ndarray) else end.toarray()) for end in (A.min(0), A.max(0)))
+    return np.flatnonzero(~(low < high) & (low != 0)).tolist()

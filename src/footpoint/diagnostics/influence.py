@@ -91,7 +91,7 @@ class Part:
 
 def term_sizes(factor: Factor, X: Floats) -> Floats:
     """(k,): the weighted norm of the terms that cancel in a residual, which sets its rounding error."""
-    return factor.norms @ np.abs(X) + factor.target_norms()
+    return np.asarray(factor.norms @ np.abs(X) + factor.target_norms())
 
 
 def cell_weights(block: Block, target: int) -> Floats:

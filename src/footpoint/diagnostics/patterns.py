@@ -33,6 +33,9 @@ LEAST_SPREAD_RATIO = 1.4
 LEAST_SERIAL = 0.2
 """With this correlation between neighbours, a trend's standard error is a fifth too small."""
 
+DRIFTING = 0.7
+"""Above this correlation the residuals are a few long swings, whose sizes say nothing about a spread."""
+
 HEAVY_OUTLIERS, GROSS_OUTLIER = 0.01, 7.0
 """Outliers matter if they hold this share of the residual sum, or if one is this many deviations out."""
 
@@ -93,12 +96,14 @@ def examine(bench: Bench, own: Floats, fitted: Floats, k: int, robust: bool) -> 
     noisy = np.sqrt(np.mean(r * r, axis=1)) > floors
     h = bench.leverage + directions**2
     z, dofs = _deviations(bench, r, np.where(robust & (gains == 0)[:, None], own, r), h, floors)
-    quiet = z * (noisy & (np.mean(np.minimum(z * z, 1.0), axis=1) > 0.05))[:, None]
-    spreads = _spreads(bench, quiet[:, bench.drawn], fitted[:, bench.drawn], dofs, k)
+    noise = z * (noisy & (np.mean(np.minimum(z * z, 1.0), axis=1) > 0.05))[:, None]  # none where the fit is exact
+    serials = _serials(bench, noise, k)
+    noise[[(serial or 0) > DRIFTING for serial in serials]] = 0.0
+    spreads = _spreads(bench, noise[:, bench.drawn], fitted[:, bench.drawn], k)
     limits = _critical(OUTLIER_ALARMS / (bench.count * k), dofs)
     return [
         Patterns(curves[t], _outliers(bench, own[t], z[t], limits[t], spreads[t]), spreads[t], serial)
-        for t, serial in enumerate(_serials(bench, quiet, k))
+        for t, serial in enumerate(serials)
     ]
 
 
@@ -120,9 +125,9 @@ def _curves(bench: Bench, r: Floats, fitted: Floats, k: int) -> tuple[list[Curve
     variances = np.maximum(np.vecdot(rest, rest) / dof, np.square(g * rest / slack).sum(axis=1))
     drift = np.clip(_lag(rest, bench.neighbours) * _lag(g, bench.neighbours), 0.0, 0.8)
     variances = np.maximum(variances * (1 + drift) / (1 - drift), 1.0)
-    limits = _critical(CURVE_ALARMS / (k * np.count_nonzero(gains, axis=1).clip(1)), dof)
+    limit = _critical(CURVE_ALARMS / (k * bench.tried), dof)
     rests_on_one_row = np.vecdot(g * g, slack == DECISIVE) > DECISIVE
-    passes = (gain**2 > variances * limits**2) & (shares >= LEAST_CURVE) & ~rests_on_one_row
+    passes = (gain**2 > variances * limit**2) & (shares >= LEAST_CURVE) & ~rests_on_one_row
     passes &= gain**2 > r.shape[1]
     return [Curve(terms[best[t]], shares[t]) if passes[t] else None for t in targets], g * passes[:, None]
 
@@ -148,7 +153,7 @@ def _deviations(bench: Bench, r: Floats, start: Floats, h: Floats, floors: Float
 
 
 def _refit(Q: Floats, r: Floats, suspect: Mask, stretch: Floats) -> tuple[Floats, Floats]:
-    """Leave the suspects out: how much of each of Q's vectors that adds to r, and one over each residual's deviation."""
+    """Without the suspects: how much of each of Q's vectors is added to r, and 1 / each residual's deviation."""
     left_out = Q[:, suspect]
     if left_out.size == 0:
         return np.zeros(len(Q)), stretch
@@ -164,25 +169,25 @@ def _outliers(bench: Bench, own: Floats, z: Floats, limit: float, spread: Spread
     deviations = np.abs(z) * (np.abs(z) > limit)
     if not deviations.any():
         return None
-    stands_for = np.where(bench.drawn, (bench.count - (~bench.drawn).sum()) / bench.drawn.sum(), 1.0)
-    share = float(stands_for @ np.square(own * (deviations > 0)) / (stands_for @ np.square(own)))
+    squares = bench.stands_for * own * own
+    share = float(ratio(squares @ (deviations > 0), squares.sum()))
     return Outliers(deviations, share) if share >= HEAVY_OUTLIERS or deviations.max() >= GROSS_OUTLIER else None
 
 
-def _spreads(bench: Bench, z: Floats, fitted: Floats, dofs: Floats, k: int) -> list[Spread | None]:
+def _spreads(bench: Bench, z: Floats, fitted: Floats, k: int) -> list[Spread | None]:
     """For each target, the fitted value or column with which the size of the residuals changes most surely."""
     telling = (bench.leverage < 1 - DECISIVE)[bench.drawn]
     sizes = np.minimum(np.abs(z), SUSPECT)
-    sizes = (sizes - sizes[:, telling].mean(axis=1, keepdims=True)) * telling
-    sizes = ratio(sizes, np.sqrt(np.vecdot(sizes, sizes))[:, None])
+    means = sizes[:, telling].mean(axis=1, keepdims=True)
+    sizes = ratio(sizes - means, np.sqrt(np.pi / 2 - 1) * means) * telling  # of deviation one, if the noise is normal
     own = features(fitted, bent=False), features(fitted, bent=True)
-    correlations = [np.vecdot(own[0], sizes)[:, None], sizes @ bench.straight.T]
-    correlations += [np.vecdot(own[1], sizes)[:, None], sizes @ bench.bent.T]
+    scores = [np.vecdot(own[0], sizes)[:, None], sizes @ bench.straight.T]
+    scores += [np.vecdot(own[1], sizes)[:, None], sizes @ bench.bent.T]
     # Most of the alarms go to the usual suspect, the fitted value, and to straight trends.
-    excesses = []
-    for group, share in zip(correlations, (0.35, 0.5, 0.05, 0.1), strict=True):
-        t = _critical(SPREAD_ALARMS * share / (k * max(group.shape[1], 1)), dofs)
-        excesses.append(np.abs(group) * np.sqrt(1 + telling.sum() / t**2)[:, None])
+    excesses = [
+        np.abs(group) / _critical(SPREAD_ALARMS * share / (k * max(group.shape[1], 1)), 4 * telling.sum())
+        for group, share in zip(scores, (0.3, 0.5, 0.05, 0.15), strict=True)
+    ]
     columns = [None, *bench.columns.tolist(), None, *bench.bent_columns.tolist()]
     spreads: list[Spread | None] = [None] * len(z)
     for target, excess in enumerate(np.hstack(excesses)):
@@ -202,7 +207,7 @@ def _spread_along(feature: Floats, sizes: Floats, column: int | None, places: tu
     if min(map(len, sides)) < 3:
         return None
     # The mean size, with outliers drawn in, is √(2/π) deviations.
-    widths = [np.minimum(side, SUSPECT * max(_quantiles(side, 2 / 3), 1.0)).mean() * 1.25 for side in sides]
+    widths = [np.minimum(side, SUSPECT * np.maximum(_quantiles(side, 2 / 3), 1.0)).mean() * 1.25 for side in sides]
     growth = max(widths) / max(min(widths), 1e-3)
     return (
         Spread(column, places[int(widths[1] > widths[0])], growth, max(widths))

@@ -1,6 +1,5 @@
 """Findings about the residuals: each target is examined, and each kind of pattern is reported once."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from footpoint.arrays import ROUNDOFF, Floats, Integers, Mask, column_norms, ratio
-from footpoint.diagnostics.bench import Bench, Shape
+from footpoint.diagnostics.bench import Bench, Shape, standardised
 from footpoint.diagnostics.findings import Code, Finding, Labels, Option, Severity, figure, percent
 from footpoint.diagnostics.influence import DECISIVE, Predictor, cell_weights, term_sizes
 from footpoint.diagnostics.patterns import Curve, Outliers, Patterns, Spread, examine
@@ -18,6 +17,9 @@ from footpoint.solution import Loss, Solution
 
 MOST_TARGETS = 128
 """Beyond this many, half are spread evenly and half are those with the most extreme residuals."""
+
+HINTS = 4
+"""Targets whose residuals choose the products of columns to try."""
 
 EXACT = 1e-7
 """Residuals under this share of the target's spread are taken for the rounding of the data."""
@@ -60,14 +62,15 @@ def _examine_part(
     wanted, present = chosen[targets] & (floors > 0), np.flatnonzero(weights)
     if not wanted.any() or found.drawn[present].sum() < 5:
         return
-    block, importance = found.kept[present], column_norms(ratio(X, factor.spread()).T)
-    bench = Bench(block, found.drawn[present], weights[present], factor, importance)
-    if len(block) - len(bench.Q) < 3 or not (bench.leverage[bench.drawn] < 1 - DECISIVE).any():
-        return
     targets = targets[wanted]
     own = np.ascontiguousarray(r[np.ix_(present, targets)].T)
+    hints = standardised(own[:: -(-len(own) // HINTS)])
+    bench = Bench(found, present, weights[present], factor, column_norms(ratio(X, factor.spread()).T), hints)
+    if len(present) - len(bench.Q) < 3 or not (bench.leverage[bench.drawn] < 1 - DECISIVE).any():
+        return
     weighted = own * np.sqrt(weights[present]) / floors[wanted, None]
-    examined = examine(bench, weighted, block.B[:, targets].T - own, chosen.sum(), solution.loss in ROBUST)
+    fitted = found.kept.B[np.ix_(present, targets)].T - own
+    examined = examine(bench, weighted, fitted, chosen.sum(), solution.loss in ROBUST)
     for target, seen in zip(targets.tolist(), examined, strict=True):
         if seen.outliers is not None:
             deviations = np.zeros(len(r))
@@ -110,8 +113,8 @@ class _Wording:
         deviations = np.max([seen.deviations for seen in outliers.values()], axis=0)
         order = np.argsort(-deviations, kind="stable")[: np.count_nonzero(deviations)]
         numbers, count, about = found.kept.row_numbers[order], len(order), ""
-        if count >= EXTREMES and not found.complete:  # there were more than could be kept
-            count, about = max(count, round(np.mean(deviations[found.drawn] > 0) * found.count)), "about "
+        if (estimate := round(found.stands_for @ (deviations > 0))) > count >= EXTREMES / 2:  # some were not kept
+            count, about = estimate, "about "
         share, farthest = outliers[worst].share, deviations[order[0]]
         subject = "residual of one row lies" if count == 1 else f"residuals of {about}{count:,} rows lie"
         far = f"{'up to ' * (count > 1)}{figure(farthest)} standard deviations" if farthest < 1e5 else "far"
@@ -133,7 +136,7 @@ class _Wording:
 
     def heteroscedasticity(self, spreads: dict[int, Spread]) -> Finding:
         worst, labels = max(spreads, key=lambda t: spreads[t].ratio), self.labels
-        spread, columns = spreads[worst], Counter(one.column for one in spreads.values() if one.column is not None)
+        spread, by_ratio = spreads[worst], sorted(spreads.values(), key=lambda one: -one.ratio)
         along = "the fitted value" if spread.column is None else labels.column(spread.column)
         return Finding(
             Code.HETEROSCEDASTICITY,
@@ -142,7 +145,7 @@ class _Wording:
             f"{spread.place}. The noisy rows count for too much, and standard errors and intervals are off.",
             f"Give the rows weights of 1/variance with {labels.option(Option.WEIGHTS)}, or transform the target.",
             {"ratio": spread.ratio},
-            labels.column_keys(j for j, _ in columns.most_common()),
+            labels.column_keys(one.column for one in by_ratio if one.column is not None),
             targets=labels.target_keys(spreads),
         )
 

@@ -60,6 +60,13 @@ class Survey:
         """Whether the sample is every row."""
         return int(self.drawn.sum()) == self.count
 
+    @property
+    def stands_for(self) -> Floats:
+        """How many of all the rows each kept one represents in the distribution of the residuals."""
+        tail = self.misfit > np.sort(self.misfit)[-EXTREMES:][0]  # of which every row was kept
+        others = self.drawn & ~tail
+        return np.where(tail, 1.0, others * ratio(self.count - tail.sum(), others.sum()))
+
     def __add__(self, other: "Survey") -> "Survey":
         return Survey(
             Block.join([self.kept, other.kept]),
@@ -77,7 +84,6 @@ class Survey:
         keep = self.drawn.copy()
         for values in (self.leverage, self.misfit):
             keep[np.argpartition(-values, EXTREMES)[:EXTREMES] if len(values) > EXTREMES else slice(None)] = True
-        keep = np.flatnonzero(keep)
         return replace(
             self, kept=self.kept[keep], drawn=self.drawn[keep], leverage=self.leverage[keep], misfit=self.misfit[keep]
         )

@@ -51,15 +51,16 @@ def heat_map(solution: Solution, terms: Sequence[str], targets: Sequence[str]) -
 
 def curves(solution: Solution, terms: Sequence[str], targets: Sequence[str]) -> Plot:
     sheet, axes = figure()
-    shown = _leading(column_norms(_effects(solution)[0].T))[: len(COLOURS)]
-    lines = axes.plot(solution.X[shown].T, rasterized=len(targets) > 2000)
+    values = _effects(solution)[0]
+    shown = _leading(column_norms(values.T))[: len(COLOURS)]
+    lines = axes.plot(values[shown].T, rasterized=len(targets) > 2000)
     axes.axhline(0, color=INK, linewidth=0.8)
     _name_targets(axes.xaxis, targets)
-    axes.set_ylabel("coefficient")
+    axes.set_ylabel("change in the target")
     legend = sheet.legend(lines, ["term"] * len(lines), loc="outside right upper", handlelength=1.2)
     for text, j in zip(legend.get_texts(), shown, strict=True):  # given at once, a leading underscore would hide one
         text.set_text(label(terms[j]))
-    return Plot("Coefficient curves", "The terms with the largest effects, in their own units.", sheet)
+    return Plot("Coefficient curves", f"{_scaled(solution, shown)}.", sheet)
 
 
 def fit_by_target(inference: Inference, targets: Sequence[str]) -> Plot:
@@ -107,5 +108,5 @@ def _name_rows(axes: Axes, terms: Sequence[str], shown: Integers) -> None:
 
 
 def _name_targets(axis: Axis, targets: Sequence[str]) -> None:
-    places = np.arange(0, len(targets), -(-len(targets) // 8))
+    places = range(0, len(targets), -(-len(targets) // 8))
     axis.set_ticks(places, [label(targets[t]) for t in places], rotation=40, ha="right", rotation_mode="anchor")

@@ -1,12 +1,13 @@
 """A fit as HTML: a page that needs nothing else, and a fragment for notebooks. Names stay text in both."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from footpoint.arrays import Floats
 from footpoint.diagnostics import Code
 from footpoint.errors import require
 from footpoint.report.points import Points, alike
@@ -141,12 +142,28 @@ def _residual_plots(model: Fitted) -> "Iterator[Plot]":
     points = Points.of(model.survey, solution, model.findings, model.targets)
     several = "value, all targets" if alike(solution) else "value, in each target's deviations"
     unit = label(model.targets[0]) if len(model.targets) == 1 else several
+    if len(model.terms) == len(model.targets) == 1:
+        yield plots.line(points, _column(model, model.terms[0]), (label(model.terms[0]), unit))
     yield plots.agreement(points, unit)
     yield plots.residuals(points, unit)
     yield plots.spread(points, unit)
     yield plots.normal_quantiles(points)
     if factor.triangular:
         yield plots.influence(points, factor.rank + factor.centred, cooks=solution.caveat is None)
+    found = {finding.code: finding for finding in model.findings}
+    shapes = [found[code] for code in (Code.CURVATURE, Code.HETEROSCEDASTICITY) if code in found]
+    blamed = [name for finding in shapes for name in finding.columns[:1] if name in finding.message]
+    for name in dict.fromkeys(blamed if len(model.terms) > 1 else ()):
+        yield plots.residuals_along(points, _column(model, name), label(name), "The column that a finding names.")
+    if Code.AUTOCORRELATION in found:
+        places = (np.cumsum(model.survey.drawn) * model.survey.count / model.survey.drawn.sum()).round()
+        yield plots.residuals_along(points, places, "row order", "Runs on one side of zero mean related rows.")
+
+
+def _column(model: Fitted, term: str) -> Floats:
+    """A term's values in the surveyed rows."""
+    kept = model.survey.kept
+    return np.ravel(replace(kept, A=kept.A[:, [model.terms.index(term)]]).dense())
 
 
 def _choice_plots(model: Fitted) -> "Iterator[Plot]":
@@ -159,7 +176,7 @@ def _choice_plots(model: Fitted) -> "Iterator[Plot]":
     yield from map(plots.validation, solution.validations)
 
 
-def _target_values(model: Fitted) -> Any:
+def _target_values(model: Fitted) -> Floats | None:
     """B's singular values, as far as the sample shows them, if the targets are many and have their rows in common."""
     if model.survey is None or len(model.targets) <= DETAILED_TARGETS or model.solution.pattern is not None:
         return None

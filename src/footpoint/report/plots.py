@@ -43,7 +43,7 @@ def residuals(points: Points, unit: str) -> Plot:
     sheet, axes = figure()
     values = points.observed - points.fitted
     _cloud(axes, points, points.fitted, values)
-    _trend(axes, points, values)
+    _trend(axes, points, points.fitted, values)
     axes.axhline(0, color=INK, linewidth=0.8)
     axes.set(xlabel=f"fitted {unit}", ylabel="residual")
     return Plot(
@@ -51,12 +51,33 @@ def residuals(points: Points, unit: str) -> Plot:
     )
 
 
+def residuals_along(points: Points, x: Floats, name: str, caption: str) -> Plot:
+    """`x` has a value for each surveyed row."""
+    sheet, axes = figure()
+    _cloud(axes, points, x[points.row], points.deviations)
+    _trend(axes, points, x[points.row], points.deviations)
+    axes.axhline(0, color=INK, linewidth=0.8)
+    axes.set(xlabel=name, ylabel="standardised residual")
+    return Plot(f"Residuals against {name}", caption, sheet)
+
+
+def line(points: Points, x: Floats, names: tuple[str, str]) -> Plot:
+    """The data and the fit, where there is one column and one target."""
+    sheet, axes = figure()
+    x = x[points.row]
+    _cloud(axes, points, x, points.observed)
+    ends = [x.argmin(), x.argmax()]
+    axes.plot(x[ends], points.fitted[ends], color=INK, linewidth=1.2)
+    axes.set(xlabel=names[0], ylabel=names[1])
+    return Plot("The data and the fit", "The line is the model.", sheet)
+
+
 def spread(points: Points, unit: str) -> Plot:
     sheet, axes = figure()
     sizes = np.sqrt(np.abs(points.deviations))
     _cloud(axes, points, points.fitted, sizes)
-    _trend(axes, points, sizes)
-    axes.set(xlabel=f"fitted {unit}", ylabel="√|standardised residual|", ylim=(0, None))
+    _trend(axes, points, points.fitted, sizes)
+    axes.set(xlabel=f"fitted {unit}", ylabel="√|standardised residual|")
     return Plot("Spread", "The band should be level. A slope means that the rows need weights.", sheet)
 
 
@@ -69,7 +90,7 @@ def normal_quantiles(points: Points) -> Plot:
     # Points too close to be told apart are drawn once.
     steps = np.floor(150 * (normal / max(np.ptp(normal), 1) + values / max(np.ptp(values), 1)))
     shown = np.unique(steps, return_index=True)[1] if len(values) > VECTOR_POINTS else slice(None)
-    axes.plot(normal[shown], values[shown], "o", markersize=3.5, markeredgewidth=0, color=BLUE)
+    axes.plot(normal[shown], values[shown], "o", markersize=max(_dot(len(values)), 3.5), markeredgewidth=0, color=BLUE)
     low, high = np.interp([-0.6745, 0.6745], normal, values)
     axes.axline((0, (low + high) / 2), slope=(high - low) / (2 * 0.6745), color=INK, linewidth=0.8)
     axes.set(xlabel="normal quantile", ylabel="standardised residual")
@@ -100,7 +121,7 @@ def cumulative_shares(values: Floats, target_values: Floats | None, components: 
     for singular, count, name, colour in curves:
         if singular is None:
             continue
-        totals, marker = shares(singular), "o" if len(singular) <= 40 else ""
+        totals, marker = shares(singular), "o" if len(singular) <= 20 else ""
         axes.plot(np.arange(1, len(totals) + 1), totals, marker=marker, markersize=3.5, color=colour, label=name)
         if count:
             axes.axvline(count, color=colour, linewidth=0.9, linestyle="--", label=f"{count} kept")
@@ -116,8 +137,7 @@ def validation(curve: Validation) -> Plot:
     sheet, axes = figure()
     name, least = curve.option.replace("_", " "), np.nanmin(curve.errors)
     axes.plot(curve.values, curve.errors, marker="o" if len(curve.values) <= 40 else "", markersize=3, color=BLUE)
-    at = np.abs(curve.values - curve.chosen).argmin()
-    axes.plot(curve.chosen, curve.errors[at], "o", color=ORANGE, label=f"chosen: {curve.chosen:.4g}")
+    axes.axvline(curve.chosen, color=ORANGE, linewidth=1.2, linestyle="--", label=f"chosen: {curve.chosen:.4g}")
     if curve.option == "ridge":
         log_scale(axes, "x")
     else:
@@ -125,7 +145,7 @@ def validation(curve: Validation) -> Plot:
     if np.nanmax(curve.errors) > 20 * least > 0:
         log_scale(axes, "y")
     axes.set(xlabel=name, ylabel="held-out relative error")
-    axes.legend()
+    axes.legend(frameon=True, edgecolor="none")
     return Plot(f"Choice of {name}", "The error on rows that each fold left out of its fit.", sheet)
 
 
@@ -133,10 +153,9 @@ def _cloud(axes: Axes, points: Points, x: Floats, y: Floats) -> None:
     """The sample, the extreme rows that it missed, and on top the rows that the findings name."""
     even = np.arange(len(x)) * 0.6180339887498949 % 1 < MOST_POINTS / max(len(x), 1)
     far = np.abs(points.deviations) > 4
-    size = float(np.clip(22 / len(x) ** 0.25, 2.2, 6.0))
     for which, colour in (
         (points.drawn & ~points.named & (even | far), BLUE),
-        (~points.drawn & ~points.named & (even | far), MUTED),
+        (points.notable & ~points.drawn & ~points.named, MUTED),
         (points.named, ORANGE),
     ):
         if count := int(which.sum()):
@@ -144,7 +163,7 @@ def _cloud(axes: Axes, points: Points, x: Floats, y: Floats) -> None:
                 x[which],
                 y[which],
                 "o",
-                markersize=max(size, 3.5) if colour == ORANGE else size,
+                markersize=_dot(len(x)) if colour == BLUE else max(_dot(len(x)), 3.5),
                 markeredgewidth=0,
                 color=colour,
                 alpha=float(np.clip(24 / np.sqrt(count), 0.25, 0.9)),
@@ -152,9 +171,13 @@ def _cloud(axes: Axes, points: Points, x: Floats, y: Floats) -> None:
             )
 
 
-def _trend(axes: Axes, points: Points, y: Floats) -> None:
-    """The medians of equally full bins of the fitted values, if there are enough points for it to mean something."""
-    x, y = points.fitted[points.drawn], y[points.drawn]
+def _dot(count: int) -> float:
+    return float(np.clip(22 / max(count, 1) ** 0.25, 2.2, 6.0))
+
+
+def _trend(axes: Axes, points: Points, x: Floats, y: Floats) -> None:
+    """The medians of equally full bins, if there are enough points for it to mean something."""
+    x, y = x[points.drawn], y[points.drawn]
     if (count := min(TREND_BINS, len(x) // LEAST_PER_BIN)) >= 3:
         bins = np.array_split(np.argsort(x), count)
         axes.plot(
