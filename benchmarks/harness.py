@@ -61,17 +61,17 @@ def run(case, rounds):
         errors, loops, first = {}, {}, {}
         for name, call in calls.items():
             errors[name] = contest.error(call())
-            first[name] = _seconds(call, 1) if len(contest.peers) > 1 or name not in contest.peers else 0
+            first[name] = seconds_of(call, 1) if len(contest.peers) > 1 or name not in contest.peers else 0
         peer = min(contest.peers, key=first.get)
         sides = ["footpoint", peer, *(contest.also or {})]
         times = {name: [] for name in sides}
         for _ in range(rounds):
             for name in sides:
                 time.sleep(PAUSE)
-                seconds = _seconds(calls[name], loops.get(name, 1))
+                seconds = seconds_of(calls[name], loops.get(name, 1))
                 if name not in loops and seconds < BATCH:
-                    loops[name] = round(BATCH / _seconds(calls[name], 3)) + 1
-                    seconds = _seconds(calls[name], loops[name])
+                    loops[name] = round(BATCH / seconds_of(calls[name], 3)) + 1
+                    seconds = seconds_of(calls[name], loops[name])
                 times[name].append(seconds)
         memory = _peak(contest.ours)
     ours, *others = (statistics.median(times[name]) for name in sides)
@@ -85,7 +85,7 @@ def run(case, rounds):
     return lines, met
 
 
-def _seconds(call, loops):
+def seconds_of(call, loops=1):
     start = time.perf_counter()
     for _ in range(loops):
         call()

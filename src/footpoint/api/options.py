@@ -20,10 +20,7 @@ Components: TypeAlias = int | float | Literal["auto"] | None
 Bounds: TypeAlias = tuple[ArrayLike | None, ArrayLike | None] | None
 
 _REFUSED = {
-    (
-        "bounds",
-        "components",
-    ): "principal directions mix the columns, and so leave the bounds; use bounds with ridge",
+    ("bounds", "components"): "principal directions mix the columns, and so leave the bounds; use bounds with ridge",
     ("bounds", "target_components"): "projecting the targets would leave the bounds; use bounds with ridge",
     ("bounds", "clip"): "clipping would spoil the bounded optimum; use bounds=(0, np.inf) alone",
 }
