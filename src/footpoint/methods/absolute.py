@@ -36,8 +36,11 @@ OFFSET = 16.0
 DENSE_SHARE = 1 / 16
 """A sparse matrix is made dense in better coordinates only if that takes no more of the memory than this."""
 
-BAND = 5.0
-"""The band's rows, over √(mn). It spans three times the 2√(n/m) deviations by which a quarter's fit is off."""
+BAND = 4.0
+"""The band's rows, over √(mn). It spans over twice the 2√(n/m) deviations by which a quarter's fit is off."""
+
+FEW = 1 / 16
+"""Rows on the wrong side move the fit little if they are under this share of the band."""
 
 FEWEST_BANDED = 3000
 """With fewer rows, the fixed cost of a step outweighs what a band saves."""
@@ -181,7 +184,7 @@ def _certified(design: _Design, basis: Doubled, block: Block, x: Doubled, target
     violation, polished = np.inf, 0
     for _ in range(MOST_ROUNDS):
         close = violation < CLOSE
-        z, y = _solve(design, r, NOISE * size(), close) if design.width else (np.zeros(0), np.sign(r))
+        z, y = _solve(design, r, NOISE * size(), close=close) if design.width else (np.zeros(0), np.sign(r))
         x = x + (basis.T * Doubled.of(z[:, None], x.extended)).sum()[:, None]
         r = _residuals(block, x)[:, 0]
         slackness = float(((np.abs(r) - y * r) / np.maximum(design.leverage, 1.0)).max()) / size()
@@ -200,7 +203,7 @@ def _certified(design: _Design, basis: Doubled, block: Block, x: Doubled, target
     )
 
 
-def _solve(design: _Design, b: Floats, noise: float, close: bool = False) -> tuple[Floats, Floats]:
+def _solve(design: _Design, b: Floats, noise: float, exact: bool = True, close: bool = False) -> tuple[Floats, Floats]:
     """The primal and the dual solution. `close` says that zero is a better guess than a sample would give."""
     m, width = len(b), design.width
     count = int(BAND * sqrt(m * width))
@@ -210,22 +213,29 @@ def _solve(design: _Design, b: Floats, noise: float, close: bool = False) -> tup
     z = np.zeros(width)
     if not close:
         sample, rows = design.sample()
-        z = _solve(sample, b[rows], noise)[0]
-    r = b - design.times(z)
-    noise = max(noise, NOISE * float(np.abs(z).sum()))
-    sizes = np.where(np.abs(r) > noise, np.abs(r) / design.leverage, 0.0)
-    band = sizes <= np.partition(sizes, count)[count]
+        z = _solve(sample, b[rows], noise, exact=False)[0]
+    r, noise = b - design.times(z), max(noise, NOISE * float(np.abs(z).sum()))
+    band, recentred = _nearest(design, r, count, noise), False
     while True:
         step, y = _solve_band(design, r, band, noise)
         after = r - design.times(step)
         wrong = ~band & (np.abs(after) - y * after > noise)
-        if not wrong.any():
-            return z + step, y
-        if np.count_nonzero(wrong) > count / 4:  # the band was too narrow to hold the fit
+        if np.count_nonzero(wrong) > count * FEW:  # the band was too narrow to hold the fit
             count = min(2 * count, m - 1)
-            band |= sizes <= np.partition(sizes, count)[count]
-        else:
+            band |= _nearest(design, r, count, noise)
+        elif not (exact and wrong.any()):
+            return z + step, y
+        elif recentred:
             band |= wrong
+        else:  # the fit is all but found, so a narrow band about it will do
+            z, r, count, recentred = z + step, after, max(count // 4, 2 * width), True
+            band = _nearest(design, r, count, noise) | wrong
+
+
+def _nearest(design: _Design, r: Floats, count: int, noise: float) -> Mask:
+    """The rows that the least change in the fit would bring to zero, with all that are there already."""
+    distances = np.where(np.abs(r) > noise, np.abs(r) / design.leverage, 0.0)
+    return np.asarray(distances <= np.partition(distances, count)[count])
 
 
 def _solve_band(design: _Design, r: Floats, band: Mask, noise: float) -> tuple[Floats, Floats]:
