@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from footpoint import dye
 from footpoint.dye import kernel, physical
-from footpoint.dye.colorimetry import Light
+from footpoint.dye.colorimetry import Light, _colour
 from footpoint.dye.dyeings import Dyeings
 from footpoint.dye.kernel import Kernel, nearest
 from footpoint.dye.models import paper
@@ -119,6 +119,15 @@ def test_a_grey_is_neutral_in_any_light(truth, name):
     light = Light.of(name, truth.wavelengths)
     np.testing.assert_allclose(light.lab(grey), [[116 * 0.18 ** (1 / 3) - 16, 0, 0]], atol=1e-9)
     assert light.codes(grey) == ["#767676"]
+
+
+def test_lab_and_srgb_are_those_of_colour_science(truth):
+    light, colour = Light.of("D65", truth.wavelengths), _colour()
+    spectra = truth.dyed(truth.recipes(40) * np.geomspace(0.01, 300, 40)[:, None])
+    XYZ, white = spectra @ light.weights, colour.XYZ_to_xy(light.weights.sum(axis=0))
+    np.testing.assert_allclose(light.lab(spectra), colour.XYZ_to_Lab(XYZ, white), atol=1e-9)
+    channels = [list(bytes.fromhex(code[1:])) for code in light.codes(spectra)]
+    np.testing.assert_allclose(channels, 255 * colour.XYZ_to_sRGB(XYZ, white, "XYZ Scaling").clip(0, 1), atol=0.6)
 
 
 def test_daylight_has_the_cies_white_point_and_red_looks_red(truth):

@@ -1,4 +1,8 @@
-"""From spectra to what an eye sees: CIELAB for the CIE 1964 10° observer, CIEDE2000 and sRGB."""
+"""From spectra to what an eye sees: CIELAB for the CIE 1964 10° observer, CIEDE2000 and sRGB.
+
+The CIE's tables and CIEDE2000 come from colour-science. Importing it takes many times as long as a prediction,
+so a house keeps its daylight, and the two short conversions that a prediction needs are written out.
+"""
 
 import warnings
 from dataclasses import dataclass
@@ -14,6 +18,10 @@ from footpoint.errors import InputError, require
 DAYLIGHT, TUNGSTEN = "D65", "A"
 
 VISIBLE = np.arange(360.0, 781.0)
+
+_OPPONENTS = np.array([[0.0, 116, 0], [500, -500, 0], [0, 200, -200]])
+_PRIMARIES = np.array([[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]])
+_SCREEN_WHITE = np.array([0.9505, 1.0, 1.0890])
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +48,9 @@ class Light:
 
     def lab(self, reflectances: Floats) -> Floats:
         """(..., 3): L*, a* and b*."""
-        return np.asarray(_colour().XYZ_to_Lab(reflectances @ self.weights, self._white))
+        shares = self._relative(reflectances)
+        roots = np.where(shares > (6 / 29) ** 3, np.cbrt(shares), shares * (29 / 6) ** 2 / 3 + 4 / 29)
+        return np.asarray(roots @ _OPPONENTS.T - [16, 0, 0])
 
     def difference(self, first: Floats, second: Floats) -> Floats:
         """CIEDE2000 between spectra. About 1 is just visible."""
@@ -48,14 +58,14 @@ class Light:
 
     def codes(self, reflectances: Floats) -> list[str]:
         """The nearest sRGB colour to each row, such as "#1a2b3c"."""
-        channels = _colour().XYZ_to_sRGB(reflectances @ self.weights, self._white)
-        packed = np.rint(255 * np.clip(channels, 0, 1)).astype(int) @ [1 << 16, 1 << 8, 1]
+        linear = np.clip(self._relative(reflectances) * _SCREEN_WHITE @ _PRIMARIES.T, 0, 1)
+        channels = np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)
+        packed = np.rint(255 * channels).astype(int) @ [1 << 16, 1 << 8, 1]
         return [f"#{code:06x}" for code in packed.tolist()]
 
-    @property
-    def _white(self) -> Floats:
-        white = self.weights.sum(axis=0)
-        return np.asarray(white[:2] / white.sum())
+    def _relative(self, reflectances: Floats) -> Floats:
+        """X, Y and Z as shares of a perfect white's."""
+        return np.asarray(reflectances @ (self.weights / self.weights.sum(axis=0)))
 
 
 @cache

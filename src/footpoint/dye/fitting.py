@@ -6,6 +6,7 @@ import numpy as np
 
 from footpoint.arrays import Floats, Mask
 from footpoint.diagnostics.findings import counted
+from footpoint.dye.colorimetry import DAYLIGHT, Light
 from footpoint.dye.dyeings import Dyeings
 from footpoint.dye.house import DyeHouse
 from footpoint.dye.models import Models, validate
@@ -77,6 +78,7 @@ def fit(
         Palette.of(tuple(dyes), models.past),
         tuple(readings),
         wavelengths,
+        Light.of(DAYLIGHT, wavelengths),
         known_unit,
         models,
         len(dyeings),

@@ -9,7 +9,7 @@ import polars as pl
 
 from footpoint.arrays import Floats
 from footpoint.dye import plots, text
-from footpoint.dye.colorimetry import DAYLIGHT, TUNGSTEN, Light
+from footpoint.dye.colorimetry import TUNGSTEN, Light
 from footpoint.dye.matching import Match, Matcher, Proposal
 from footpoint.dye.models import Models, Score
 from footpoint.dye.palette import Palette
@@ -49,6 +49,7 @@ class DyeHouse:
     readings: tuple[str, ...]
     """The names of the columns of reflectance."""
     wavelengths: Floats
+    daylight: Light
     unit: Unit
     models: Models
     rows: int
@@ -103,8 +104,7 @@ class DyeHouse:
         if doubted := [row for row, caution in enumerate(cautions) if caution]:
             place = f"{len(doubted):,} of the recipes are doubtful; first, {query.sheet.where(doubted[0])}: "
             warn(ExtrapolationWarning(place * (len(cautions) > 1) + str(cautions[doubted[0]])))
-        light = Light.of(DAYLIGHT, self.wavelengths)
-        lab, colours, spectra = light.lab(spectra), light.codes(spectra), self.unit.value * spectra
+        lab, colours, spectra = self.daylight.lab(spectra), self.daylight.codes(spectra), self.unit.value * spectra
         columns = [*map(pl.Series, "Lab", lab.T), pl.Series("colour", colours), *self._columns(spectra)]
         table = joined([*columns, pl.Series("caution", cautions, pl.String)], query.sheet.kept)
         return Prediction(query.labels, spectra, lab, colours, cautions, table)
@@ -138,7 +138,7 @@ class DyeHouse:
         for name, number in (("the most dyes", 1 if max_dyes is None else max_dyes), ("the count", count)):
             if not isinstance(number, Integral) or number < 1:
                 raise InputError(f"{name} must be a whole number, at least 1, not {number!r}")
-        lights = Light.of(DAYLIGHT, self.wavelengths), Light.of(illuminant, self.wavelengths)
+        lights = self.daylight, Light.of(illuminant, self.wavelengths)
         patterns = _listed(y) or self.y
         query = read_targets(data, self.wavelengths, patterns, Unit.named(unit), _listed(keep), Reading(**reading))
         matcher = Matcher(self.models, self.palette, lights[0], max_dyes or len(self.palette.names))
@@ -151,7 +151,7 @@ class DyeHouse:
     def plot(self, path: PathLike) -> None:
         """Draw each dye's spectrum, in a .png, .svg or .pdf file."""
         check_outputs([path], self.sources)
-        plots.save(path, lambda: plots.dyes(self.palette, self.models.physical, self.wavelengths))
+        plots.save(path, lambda: plots.dyes(self.palette, self.models.physical, self.wavelengths, self.daylight))
 
     def save(self, path: PathLike) -> None:
         """Write the house for `dye.load`. If that fails, an earlier file of this name is left as it was."""
@@ -205,6 +205,7 @@ def _check(house: DyeHouse) -> None:
         *((array, (n,)) for array in (palette.uses, palette.usual, palette.most, palette.separable)),
         *((array, (k,)) for array in (house.wavelengths, physical.cloth, kernel.mean)),
         (palette.brighteners, (n,)),
+        (house.daylight.weights, (k, 3)),
         (past.doses, (m, n)),
         (past.reflectances, (m, k)),
         (past.weights, (m,)),

@@ -71,7 +71,8 @@ class Kernel:
         def roots(rows: slice) -> Floats:
             return _kernel(_points(doses[rows] / self.depth), landmarks) @ self.X + self.mean
 
-        return np.square(np.concatenate([*_by_blocks(roots, len(doses), len(landmarks))]).clip(0.0))
+        predicted = np.concatenate([*_by_blocks(roots, len(doses), len(landmarks))])
+        return np.asarray(predicted.clip(0.0) ** 2)
 
 
 def nearest(past: Dyeings, doses: Floats) -> Integers:

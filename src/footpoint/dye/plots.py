@@ -8,7 +8,7 @@ import numpy as np
 
 from footpoint.arrays import Floats
 from footpoint.diagnostics.findings import counted
-from footpoint.dye.colorimetry import DAYLIGHT, Light
+from footpoint.dye.colorimetry import Light
 from footpoint.dye.matching import Match
 from footpoint.dye.palette import Palette
 from footpoint.dye.physical import Physical
@@ -39,7 +39,7 @@ def save(path: PathLike, draw: Callable[[], "Figure"]) -> None:
         stream.write(content)
 
 
-def dyes(palette: Palette, physical: Physical, wavelengths: Floats) -> "Figure":
+def dyes(palette: Palette, physical: Physical, wavelengths: Floats, daylight: Light) -> "Figure":
     """A small panel for each dye, the most used first, filled with the colour that it gives by itself.
 
     The panels share one pair of axes: a hundred of their own would take Matplotlib several seconds.
@@ -54,7 +54,7 @@ def dyes(palette: Palette, physical: Physical, wavelengths: Floats) -> "Figure":
     axes = sheet.add_axes((0.15 / width, 0, 1 - 0.15 / width, 1 - 0.9 / height))
     axes.set(xlim=(0, max(columns, 4)), ylim=(rows, 0))
     axes.set_axis_off()
-    colours = Light.of(DAYLIGHT, wavelengths).codes(physical.predict(np.diag(palette.most)))
+    colours = daylight.codes(physical.predict(np.diag(palette.most)))
     for place, dye in enumerate(np.argsort(-palette.uses, kind="stable")):
         _dye(axes, *divmod(place, columns), palette, dye, wavelengths, physical.spectra[dye], colours[dye])
     sheet.text(
