@@ -13,6 +13,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -45,20 +47,30 @@ def write_table(path, rows):
             part.write_csv(stream, include_header=start == 0, float_precision=6)
 
 
+def watch(process):
+    """The most megabytes of anonymous memory seen while a process lives."""
+    peak = 0
+    with suppress(FileNotFoundError, ProcessLookupError):
+        while process.returncode is None:
+            lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+            peak = max([peak, *(int(line.split()[1]) for line in lines if line.startswith("RssAnon"))])
+            time.sleep(0.02)
+    return peak * 1024 / 1e6
+
+
 def run(command):
     """Seconds, peak megabytes and the printed object of one process."""
     with tempfile.TemporaryFile() as printed:
-        start, peak = time.perf_counter(), 0
+        start = time.perf_counter()
         process = subprocess.Popen(command, stdout=printed, stderr=subprocess.DEVNULL)
-        while process.poll() is None:
-            lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-            peak = max([peak, *(int(line.split()[1]) for line in lines if line.startswith("RssAnon"))])
-            time.sleep(0.005)
-        seconds = time.perf_counter() - start
+        with ThreadPoolExecutor(1) as watcher:
+            peak = watcher.submit(watch, process)
+            process.wait()
+            seconds = time.perf_counter() - start
         if process.returncode:
             sys.exit(f"{command} failed")
         printed.seek(0)
-        return seconds, peak * 1024 / 1e6, json.load(printed)
+        return seconds, peak.result(), json.load(printed)
 
 
 def compare(commands, rounds):
