@@ -16,7 +16,8 @@ import footpoint as fp
 from footpoint.api import robust
 from footpoint.api.options import Options
 from footpoint.api.solve import solve_rows
-from footpoint.methods import absolute, newton
+from footpoint.methods import absolute
+from footpoint.methods.robust import newton
 from footpoint.rows import Access, Block, StreamRows
 from tests.problems import conditioned, promised_error, rational, rounded
 

@@ -20,8 +20,8 @@ from footpoint.errors import ConvergenceError, physical_memory
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.record import Estimate
 from footpoint.factor.tall import Tall
-from footpoint.methods.interior import NOISE, interior_point
-from footpoint.methods.survey import residuals
+from footpoint.methods.robust.interior_point import NOISE, interior_point
+from footpoint.methods.robust.survey import residuals
 from footpoint.rows import ArrayRows, Block
 
 TOLERANCE = 1e-12

@@ -20,10 +20,10 @@ from footpoint.factor.normal import NormalEquations
 from footpoint.factor.record import Estimate
 from footpoint.factor.tall import Tall
 from footpoint.methods.bounded import bounded
-from footpoint.methods.curvature import Curvature, Objective
 from footpoint.methods.exact import exact
-from footpoint.methods.newton import Fit, Newton
-from footpoint.methods.survey import Passes, side_by_side
+from footpoint.methods.robust.curvature import Curvature, Objective
+from footpoint.methods.robust.newton import Fit, Newton
+from footpoint.methods.robust.survey import Passes, side_by_side
 from footpoint.rows import Access, Rows
 
 PASS_BYTES, HISTOGRAM_BYTES = 1 << 25, 1 << 18

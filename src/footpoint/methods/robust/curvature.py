@@ -12,7 +12,7 @@ from footpoint.factor.normal import NormalEquations
 from footpoint.factor.record import Factor
 from footpoint.factor.tall import Tall
 from footpoint.methods.bounded import bounded
-from footpoint.methods.survey import Point
+from footpoint.methods.robust.survey import Point
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from operator import add
 import numpy as np
 import pytest
 
-from footpoint.methods.median import Histogram
+from footpoint.methods.robust.median import Histogram
 
 rng = np.random.default_rng(0)
 VALUES = {

@@ -16,9 +16,9 @@ from footpoint.factor.doubled import Doubled
 from footpoint.factor.moments import Moments
 from footpoint.factor.normal import NormalEquations
 from footpoint.factor.tall import SMALL_VALUES
-from footpoint.methods.curvature import Curvature, Objective
-from footpoint.methods.survey import Passes, Point, Survey, least_magnitude, line_search
-from footpoint.methods.threshold import GAUSSIAN_MEDIAN, MEDIANS, Search
+from footpoint.methods.robust.curvature import Curvature, Objective
+from footpoint.methods.robust.survey import Passes, Point, Survey, least_magnitude, line_search
+from footpoint.methods.robust.threshold import GAUSSIAN_MEDIAN, MEDIANS, Search
 
 TOLERANCE = 1e-11
 """For the part of the clipped residuals that the columns could still fit, and for c itself, relative to c."""

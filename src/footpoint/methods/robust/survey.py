@@ -14,7 +14,7 @@ from footpoint.factor.accumulate import Plan, block_moments, floating
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.moments import Moments
 from footpoint.factor.refine import residual_and_gradient
-from footpoint.methods.median import Histogram
+from footpoint.methods.robust.median import Histogram
 from footpoint.rows import Block, Rows
 
 T = TypeVar("T")
