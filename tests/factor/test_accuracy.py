@@ -183,3 +183,14 @@ def test_a_square_system_of_several_bands_in_unequal_units(k):
     solution = fp.summarize(A * units, A @ X).solve()
     lengths = np.linalg.norm(A * units, axis=0)
     assert promised_error(solution.X, X / units[:, None], lengths, 0) <= solution.error_estimate <= 1e-10
+
+
+@pytest.mark.parametrize("m", [60, 500])
+@pytest.mark.parametrize("options", [{}, {"intercept": True}, {"weights": 0.3}])
+def test_very_many_targets(m, options):
+    rng = np.random.default_rng(0)
+    A, B = rng.normal(size=(m, 3)), rng.normal(4, 1, size=(m, 1500))
+    options = options | {"weights": rng.uniform(size=m)} if "weights" in options else options
+    solution, exact = fp.solve(A, B, **options), Exact(A, B[:, ::700], **options)
+    assert exact.error(solution.X[:, ::700]) <= solution.error_estimate <= PROMISE
+    assert solution.rss[::700] == pytest.approx(exact.rss, rel=1e-12)

@@ -17,6 +17,9 @@ from footpoint.rows.threads import THREADS, tree_reduce
 KERNEL_COLUMNS = 256
 """Beyond this many columns BLAS is as fast as the compiled plain kernel."""
 
+KERNEL_TARGETS = 1024
+"""Beyond this many targets BLAS is faster, if it can read them where they lie."""
+
 SPARSE_DENSITY = 0.12
 """With fewer non-zero entries than this share, skipping zeros beats multiplying them."""
 
@@ -114,7 +117,8 @@ def _moments(block: Block, plan: Plan) -> Moments:
     if plan.ones:
         shift[n] = -1.0  # 0 − (−1)
     top = _top(n, plan)
-    if plan.extended or block.sparse or (plan.compiled and top <= KERNEL_COLUMNS):
+    in_place = block.B.shape[1] > KERNEL_TARGETS and weights is None and not plan.shift[top:].any()
+    if plan.extended or block.sparse or (plan.compiled and top <= KERNEL_COLUMNS and not in_place):
         gram, squares = _by_kernel(block, shift, top, plan.extended)
     else:
         gram, squares = _by_blas(block, shift, top)
@@ -140,22 +144,25 @@ def _by_kernel(block: Block, shift: Floats, top: int, extended: bool) -> tuple[F
 def _by_blas(block: Block, shift: Floats, top: int) -> tuple[Floats, Floats]:
     (m, n), columns, k = block.A.shape, len(shift), block.B.shape[1]
     square = columns if k <= max(4, top // 8) else top  # a few targets ride along in the symmetric product
-    height = max(SLAB_VALUES // columns, 4 * top, 1)
-    slab = np.empty((min(m, height), columns))
-    shifted = shift.any()
+    height = max(SLAB_VALUES // columns, 8 * top if k > top else 4 * top, 1)
+    slab = np.empty((min(m, height), square))
+    riding = k if square == columns else 0
+
+    def prepared(Z: Floats, shift: Floats, rows: slice, out: Floats | None = None) -> Floats:
+        Z = np.subtract(Z, shift, out=out) if shift.any() else Z
+        return Z if block.weights is None else np.multiply(Z, np.sqrt(block.weights[rows, None]), out=out)
 
     def products(start: int) -> tuple[Floats, Floats]:
         rows, Z = slice(start, start + height), slab[: m - start]
-        Z[:, :n], Z[:, n : columns - k], Z[:, columns - k :] = block.A[rows], 0.0, block.B[rows]
-        if shifted:
-            Z -= shift
-        if block.weights is not None:
-            Z *= np.sqrt(block.weights[rows, None])
-        left, right = Z[:, :square], Z[:, square:]
-        gram = left.T @ left
+        Z[:, :n], Z[:, n : square - riding], Z[:, square - riding :] = block.A[rows], 0.0, block.B[rows, :riding]
+        Z = prepared(Z, shift[:square], rows, out=Z)
         if square == columns:
+            gram = Z.T @ Z
             return gram[:top], gram.diagonal()[columns - k :]
-        return np.hstack([gram, left.T @ right]), np.einsum("ij,ij->j", right, right)
+        B, gram = prepared(np.asarray(block.B[rows], np.float64), shift[square:], rows), np.empty((top, columns))
+        gram[:, :top] = Z.T @ Z
+        np.matmul(Z.T, B, out=gram[:, top:])
+        return gram, np.einsum("ij,ij->j", B, B)
 
     with np.errstate(all="ignore"):
         slabs = map(products, range(0, max(m, 1), height))

@@ -22,7 +22,7 @@ from footpoint.factor.normal import PLAIN_FIRST, Iterate, NormalEquations
 from footpoint.factor.record import Estimate, Factor, Precision, Route
 from footpoint.factor.refine import refine
 from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, RANK_TOLERANCE, STATISTIC_TOLERANCE
-from footpoint.rows import Access, Rows
+from footpoint.rows import Access, Block, Rows
 
 SMALL_VALUES = 1 << 19
 """Up to this many numbers, a well-conditioned problem is solved without loading the compiler."""
@@ -116,8 +116,14 @@ class Tall:
         if ridge or not isinstance(targets, slice):
             equations = NormalEquations.cheapest(self.moments, equations.centre, ridge=ridge, targets=targets)
             iterate = equations.first
-        if self.rows is not None and not equations.accurate(iterate):
-            iterate = refine(equations, self.rows, extended=True)
+        iterate, n, rank = self._refined(equations, iterate), self.moments.n, self.factor.rank
+        if ridge and rank < n and not (equations.cholesky.rank == n and equations.accurate(iterate)):
+            # The penalty is too small to part the dependent columns.
+            within = NormalEquations(
+                self.moments, equations.centre, ridge, targets, dependence=self.equations.dependence
+            )
+            if within.cholesky.rank == rank:
+                equations, iterate = within, self._refined(within, within.first)
         X, intercept = equations.coefficients(iterate)
         residual = self.factor.leftover[targets]
         if ridge:
@@ -139,6 +145,11 @@ class Tall:
         # Sizes about the shift set the moments' rounding noise.
         sizes = np.maximum(moments.diagonal()[columns], gram.high.diagonal())
         return np.ldexp(cholesky(gram, sizes).root(), moments.exponents[columns])
+
+    def _refined(self, equations: NormalEquations, iterate: Iterate) -> Iterate:
+        if self.rows is None or equations.accurate(iterate):
+            return iterate
+        return refine(equations, self.rows, extended=True)
 
 
 def extended_plan(rows: Rows, ones: bool, covariance: bool) -> Plan:
@@ -195,7 +206,7 @@ def _against_plain(rows: Rows, centre: bool) -> str | None:
     if rows.count is None or rows.access is Access.ONCE:
         return "reading the rows costs more than the arithmetic"
     small = _values(rows) <= SMALL_VALUES
-    glance = rows.sample(ORIGIN_ROWS)
+    glance = _glance(rows)
     if glance.sparse and not small and rows.n >= PLAIN_FIRST and rows.k <= SPARSE_TARGETS:
         return None  # a sample would miss most columns, and a pass in vain costs little
     if glance.sparse or (not small and mostly_zero(glance.A)):
@@ -220,8 +231,13 @@ def _values(rows: Rows) -> int:
     return (rows.count or 0) * (rows.n + rows.k)
 
 
+def _glance(rows: Rows) -> Block:
+    """A few rows, and fewer if they are very long."""
+    return rows.sample(ORIGIN_ROWS if rows.n + rows.k < TINY_VALUES else ORIGIN_ROWS // 8)
+
+
 def _origin(rows: Rows, ones: bool, far: float) -> Floats:
-    return origin(rows.sample(ORIGIN_ROWS), far) if ones else np.zeros(rows.n + rows.k)
+    return origin(_glance(rows), far) if ones else np.zeros(rows.n + rows.k)
 
 
 def _with_rows(moments: Moments) -> Moments:

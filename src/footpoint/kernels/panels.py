@@ -11,7 +11,7 @@ Two of the four are additions, which many processors run beside the multiplicati
 from footpoint.arrays import Floats, Matrix
 from footpoint.kernels.compile import inline
 from footpoint.kernels.doubled import Pair, accumulate, add_into
-from footpoint.kernels.lanes import WIDTH, Lanes, fma, get, load, put, spread, store
+from footpoint.kernels.lanes import WIDTH, Lanes, fma, get, load, prefetch, put, spread, store
 from footpoint.kernels.tile import TILE
 
 PANEL = TILE * WIDTH
@@ -35,6 +35,7 @@ def copy_panel(A: Matrix, B: Floats, start: int, rows: int, first: int, columns:
     elif targets <= first <= columns - WIDTH and B.strides[1] == B.itemsize:
         for row in range(rows):
             store(high, (at + row * WIDTH,), load(B, (start + row, first - targets)))
+            prefetch(B, (start + row, first - targets + 2 * WIDTH))  # very long rows are not requested a tile ahead
     else:
         for row in range(rows):
             store(high, (at + row * WIDTH,), spread(0.0))
