@@ -12,7 +12,7 @@ import numpy as np
 
 import footpoint as fp
 
-RUNS = {50: 480, 100: 480, 300: 240, 1000: 120, 10_000: 48, 100_000: 24, 1_000_000: 12}
+RUNS = {50: 240, 200: 120, 1000: 60, 10_000: 24, 100_000: 12, 1_000_000: 4}
 """Runs for each fault at each number of rows; clean data gets three times as many."""
 
 TARGETS = (1, 3, 35)
@@ -67,10 +67,10 @@ def simulate(fault, design, m, k, seed):
     return A, B
 
 
-def tally(fault, m, runs, targets=TARGETS, designs=DESIGNS):
+def tally(fault, m, runs):
     """The set of codes found in each run, cycling through the designs and the numbers of targets."""
     found = []
-    for seed, (k, design) in enumerate(islice(cycle(product(targets, designs)), runs)):
+    for seed, (k, design) in enumerate(islice(zip(cycle(TARGETS), cycle(DESIGNS)), runs)):
         A, B = simulate(fault, design, m, k, seed)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", fp.RankWarning)

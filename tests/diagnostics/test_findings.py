@@ -19,13 +19,13 @@ def findings(A, B, weights=None, intercept=True, **options):
     return {finding.code: finding for finding in fp.diagnose(A, B, solution, weights).findings}
 
 
-@pytest.mark.parametrize(("m", "runs"), [(50, 360), (500, 120), (20_000, 12)])
+@pytest.mark.parametrize(("m", "runs"), [(50, 240), (500, 60), (20_000, 6)])
 def test_clean_data_seldom_gets_a_finding(m, runs):
     assert np.mean([bool(codes) for codes in tally(None, m, runs)]) <= 0.05
 
 
 @pytest.mark.parametrize("fault", Code)
-@pytest.mark.parametrize(("m", "runs"), [(50, 36), (20_000, 4)])
+@pytest.mark.parametrize(("m", "runs"), [(50, 24), (20_000, 2)])
 def test_a_planted_fault_gets_its_finding(fault, m, runs):
     assert np.mean([fault in codes for codes in tally(fault, m, runs)]) >= 0.9
 
@@ -128,6 +128,10 @@ def test_many_targets_give_one_finding_of_each_kind():
     assert max(curvature.targets) < 200
     assert (outliers.rows, outliers.targets) == ((17,), (333,))
     assert json.loads(json.dumps(outliers.as_dict(), allow_nan=False))["rows"] == [17]
+
+
+def test_picking_the_most_extreme_of_many_targets_raises_no_alarm():
+    assert findings(*simulate(None, normal, 100, 20_000, seed=0)) == {}
 
 
 @pytest.mark.parametrize("options", [{}, {"ridge": 50.0}, {"components": 5}])

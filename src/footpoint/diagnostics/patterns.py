@@ -96,7 +96,7 @@ def examine(bench: Bench, own: Floats, fitted: Floats, k: int, robust: bool) -> 
     noisy = np.sqrt(np.mean(r * r, axis=1)) > floors
     h = bench.leverage + directions**2
     z, dofs = _deviations(bench, r, np.where(robust & (gains == 0)[:, None], own, r), h, floors)
-    noise = z * (noisy & (np.mean(np.minimum(z * z, 1.0), axis=1) > 0.05))[:, None]  # none where the fit is exact
+    noise = z * (noisy & (_quantiles(np.abs(z), 2 / 3) > 0.1))[:, None]  # none where most rows fit exactly
     serials = _serials(bench, noise, k)
     noise[[(serial or 0) > DRIFTING for serial in serials]] = 0.0
     spreads = _spreads(bench, noise[:, bench.drawn], fitted[:, bench.drawn], k)

@@ -70,7 +70,7 @@ def _examine_part(
         return
     weighted = own * np.sqrt(weights[present]) / floors[wanted, None]
     fitted = found.kept.B[np.ix_(present, targets)].T - own
-    examined = examine(bench, weighted, fitted, chosen.sum(), solution.loss in ROBUST)
+    examined = examine(bench, weighted, fitted, len(chosen), solution.loss in ROBUST)
     for target, seen in zip(targets.tolist(), examined, strict=True):
         if seen.outliers is not None:
             deviations = np.zeros(len(r))
