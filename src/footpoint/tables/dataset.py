@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -15,7 +14,7 @@ from footpoint.factor.accumulate import SPARSE_DENSITY
 from footpoint.rows import Access, ArrayRows, Block, Rows
 from footpoint.rows.threads import tree_reduce
 from footpoint.selection.splits import Holdout, Keys, draws, row_keys, splits
-from footpoint.tables.batch import Batch, Parser, Tally
+from footpoint.tables.batch import Batch, Tally
 from footpoint.tables.batches import Batches, LocalBatches, Progress
 from footpoint.tables.choice import Choice, plan
 from footpoint.tables.cluster import ClusterBatches
@@ -23,12 +22,8 @@ from footpoint.tables.design import Design
 from footpoint.tables.inputs import Data, input_paths, open_sources
 from footpoint.tables.learn import learn_levels, learn_transforms, require_factor_memory
 from footpoint.tables.reading import Reading
-from footpoint.tables.source import Source
 
 T = TypeVar("T")
-
-SLOW_BYTES = 1 << 26
-"""A larger table will need compiled kernels. Loading Numba keeps to one thread, so it goes on beside the parsing."""
 
 JOINED_VALUES = 1 << 22
 """A and B are built once if they have no more numbers than this, and otherwise anew for each pass."""
@@ -165,10 +160,11 @@ def read_dataset(
     sources = open_sources(data, choice.wanted(), reading)
     owners = tuple(source.names.owner for source in sources)
     chosen = plan(sources, choice, reading)
-    if client is None:
-        batches: Batches = _read_locally(sources, chosen.parser, progress)
-    else:
-        batches = ClusterBatches(sources, chosen.parser, client)
+    batches = (
+        LocalBatches(sources, chosen.parser, progress)
+        if client is None
+        else ClusterBatches(sources, chosen.parser, client)
+    )
     if batches.whole or not any(map(len, batches.held)):
         _require_rows(batches.tally, owners[0])
     design = learn_transforms(learn_levels(chosen.design, batches, chosen.declared), batches)
@@ -176,13 +172,6 @@ def read_dataset(
     small = batches.whole and batches.tally.used * (design.n + len(design.targets)) <= JOINED_VALUES
     sparse = not small and design.stored < SPARSE_DENSITY * design.n
     return Dataset(batches, Layout(design, chosen.parser.weights, chosen.group, sparse), chosen.notes, owners)
-
-
-def _read_locally(sources: list[Source], parser: Parser, progress: Progress | None) -> LocalBatches:
-    with ThreadPoolExecutor(1) as background:
-        if sum(source.size for source in sources) > SLOW_BYTES:
-            background.submit(row_keys, np.zeros((1, 1)))
-        return LocalBatches(sources, parser, progress)
 
 
 def _require_rows(tally: Tally, owner: str) -> None:
