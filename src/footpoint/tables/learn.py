@@ -41,9 +41,9 @@ def learn_levels(design: Design, batches: Batches, declared: Collection[str]) ->
     )
     levels = {}
     for name, counts in zip(names, found, strict=True):
+        _require_few(name, len(counts))
         if name not in declared:
             _require_labels(name, counts, batches)
-        _require_few(name, len(counts))
         labels = counts.to_series().sort()
         numbers = labels.cast(pl.Float64, strict=False)
         levels[name] = tuple(labels if numbers.has_nulls() else labels.gather(numbers.arg_sort()))
@@ -105,7 +105,7 @@ def _merge(left: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:
 
 
 def _require_few(name: str, levels: int) -> None:
-    remedy = "leave it out if it is an identifier, or merge its levels"
+    remedy = "leave it out if it is an identifier, merge its levels, or correct its words if it is numeric"
     require_factor_memory(levels, f"column {name!r} has at least {levels:,} categories", remedy)
 
 
@@ -120,8 +120,6 @@ def _require_labels(name: str, counts: pl.DataFrame, batches: Batches) -> None:
     units = labels.str.extract(_QUANTITY)
     if len(labels) > 2 and units.n_unique() == 1 and units[0] is not None:
         _refuse_first(name, labels, f"a number with a unit: remove {units[0]!r} from the cells, or {settle}", batches)
-    if len(labels) > _MOST_LEVELS // 100:  # too many to fit, which the caller will say
-        return
     spellings: dict[str, str] = {}
     for label in labels.gather(rows.arg_sort(descending=True)):
         if (usual := spellings.setdefault(fold(label).rstrip("."), label)) != label:
