@@ -120,4 +120,4 @@ def wide_leverage(factor: Factor, weights: Floats) -> Floats:
     """From the factor of a wide problem, whose columns are the rows of non-zero weight."""
     leverage = np.zeros(len(weights))
     leverage[weights > 0] = np.square(factor.svd[2]).sum(axis=0)
-    return np.minimum(leverage + factor.centred * weights / weights.sum(), 1.0)
+    return np.asarray(np.minimum(leverage + factor.centred * weights / weights.sum(), 1.0))
