@@ -7,7 +7,7 @@ from footpoint.api.lstsq import lstsq
 from footpoint.api.solve import solve
 from footpoint.api.summary import Summary, summarize
 from footpoint.api.sweep import sweep
-from footpoint.errors import AccuracyWarning, ConvergenceError, InputError, RankWarning
+from footpoint.errors import AccuracyWarning, ConvergenceError, ExtrapolationWarning, InputError, RankWarning
 from footpoint.methods.huber import Huber
 from footpoint.selection.record import Sweep
 from footpoint.selection.splits import Folds
@@ -26,6 +26,7 @@ __all__ = [
     "AccuracyWarning",
     "ConvergenceError",
     "Diagnosis",
+    "ExtrapolationWarning",
     "Folds",
     "Huber",
     "Inference",

@@ -5,23 +5,42 @@ After editing a helper that other kernel files use, run `make clean`.
 """
 
 import contextlib
+import os
 from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
 from numba import types
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock as _compiler
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+NEWEST_CHECKED = (0, 68)
+"""The last Numba known to load a kernel without the rest of its compiler."""
+
 # No reference counts: a kernel allocates nothing, and atomic counting would slow every call of a helper.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+if hasattr(os, "register_at_fork"):  # a child forked while another thread compiles would wait for it for ever
+    os.register_at_fork(before=_compiler.acquire, after_in_parent=_compiler.release, after_in_child=_compiler.release)
 
 
 def inline(function: Callable[P, T]) -> Callable[P, T]:
     """A helper that LLVM inlines into the kernels that call it."""
     return cast(Callable[P, T], numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache of machine code, which would first import the whole compiler: a tenth of a small fit's time."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        if numba.version_info.short > NEWEST_CHECKED:
+            return super().load_overload(signature, context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class Kernel(Generic[P, T]):
@@ -48,7 +67,7 @@ class Kernel(Generic[P, T]):
         ]
         dispatcher = numba.njit(**_OPTIONS)(self.function)
         with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process instead
-            dispatcher.enable_caching()
+            dispatcher._cache = _Cache(self.function)
         dispatcher.compile(tuple(signature))
         dispatcher.disable_compile()
         return cast(Callable[..., T], dispatcher)
