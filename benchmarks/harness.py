@@ -10,6 +10,9 @@ from dataclasses import dataclass
 PAUSE = 0.12
 """Seconds for a peer's spinning BLAS threads to settle."""
 
+WARM = 0.5
+"""Seconds: the first call of a peer that takes longer is good enough to rank it."""
+
 BATCH = 0.02
 """Seconds: a call shorter than this is timed in a loop."""
 
@@ -60,8 +63,11 @@ def run(case, rounds):
         calls = {"footpoint": contest.ours, **contest.peers, **(contest.also or {})}
         errors, loops, first = {}, {}, {}
         for name, call in calls.items():
-            errors[name] = contest.error(call())
-            first[name] = seconds_of(call, 1) if len(contest.peers) > 1 or name not in contest.peers else 0
+            start = time.perf_counter()
+            answer = call()
+            first[name], errors[name] = time.perf_counter() - start, contest.error(answer)
+            if first[name] < WARM:
+                first[name] = seconds_of(call)
         peer = min(contest.peers, key=first.get)
         sides = ["footpoint", peer, *(contest.also or {})]
         times = {name: [] for name in sides}

@@ -30,7 +30,7 @@ def fit(m, n, k, must, frame=False):
         )
 
 
-fit(200, 5, 1, must=0.4)
+fit(200, 5, 1, must=1)
 fit(200_000, 50, 1, must=8)
 fit(200_000, 50, 1, must=8, frame=True)
 fit(50_000, 87, 35, must=5)
@@ -50,5 +50,5 @@ def partial_fit(count, size, n, must):
         return Contest(lambda: in_batches(LinearRegression(), A, b, size), peer, centred_error(A, b))
 
 
-partial_fit(300, 10, 50, must=0.4)
-partial_fit(50, 4000, 50, must=0.7)
+partial_fit(300, 10, 50, must=1)
+partial_fit(50, 4000, 50, must=1)

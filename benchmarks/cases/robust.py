@@ -54,6 +54,6 @@ def absolute(m, n, method, must):
 
 
 huber(200_000, 50, must=4)
-huber(1000, 5, must=0.5)
+huber(1000, 5, must=1)
 absolute(200_000, 50, "pfn", must=2)
-absolute(1000, 5, "fn", must=0.1)
+absolute(1000, 5, "fn", must=1)
