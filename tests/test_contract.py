@@ -83,7 +83,7 @@ def assert_optimal(solution, B, options):
         elif loss == "total":
             V = np.linalg.svd(Z)[2].T
             assert x == pytest.approx((-V[:N, N:] @ np.linalg.inv(V[N:, N:]))[:, t], abs=1e-9)
-        elif solution.components or solution.target_components:
+        elif solution.components is not None or solution.target_components:
             V = np.linalg.svd(Z[:, :N])[2][: np.broadcast_to(solution.components, K)[t]].T
             Q = np.linalg.svd(Z[:, N:])[2][: solution.target_components].T
             C, ridges = Z[:, :N] @ V, np.broadcast_to(solution.ridge, K)

@@ -52,7 +52,8 @@ class Solution:
     vector: bool = False
     """Whether B was a vector."""
     ridge: float | Floats = 0.0
-    components: int | None = None
+    components: int | Integers | None = None
+    """The count kept; one for each target if their rows differ and so do their counts."""
     target_components: int | None = None
     loss: Loss = Loss.SQUARED
     scales: Floats | None = None

@@ -2,6 +2,7 @@ from itertools import product
 
 import dask.array
 import numpy as np
+import polars as pl
 import pytest
 import scipy.sparse
 
@@ -216,3 +217,17 @@ def test_the_callers_arrays_are_left_alone():
     for array in arrays:
         array.flags.writeable = False
     assert np.isfinite(fp.solve(*arrays[:2], weights=arrays[2], missing="drop").X).all()
+
+
+def test_counts_of_components_that_differ_are_listed_and_saved(tmp_path):
+    rng = np.random.default_rng(0)
+    A = rng.normal(size=(40, 3))
+    A[20:] *= [100, 1, 1]
+    B = np.where(np.arange(40)[:, None] // 20 == [0, 1], A[:, :2], np.nan)
+    columns = dict(zip(["x0", "x1", "x2", "y0", "y1"], np.hstack([A, B]).T, strict=True))
+    model = fp.fit(pl.DataFrame(columns), y="y*", components=0.99)
+    model.save(tmp_path / "model")
+    model.report(tmp_path / "page.html")
+    assert fp.load(tmp_path / "model").solution.components.tolist() == [3, 1]
+    assert "1 to 3 components of A" in str(model.solution.route)
+    assert fp.solve(A, B, components=2, missing="drop").components == 2

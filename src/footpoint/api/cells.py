@@ -173,16 +173,22 @@ def _joined(parts: list[_Part], options: _Options) -> Solution:
     main, ridge = max(solutions, key=lambda s: (s.X.shape[1], s.factors[0].count)), options.whole.ridge
     if "ridge" in options.whole.automatic:
         ridge = by_target(np.full(s.X.shape[1], s.ridge) for s in solutions)
+    components, route = main.components, main.route
+    if any(s.components != components for s in solutions):
+        components = by_target((np.full(s.X.shape[1], s.components) for s in solutions), blank=0)
+        others = (step for step in route.steps if not step.endswith("components of A"))
+        route = replace(route, steps=(f"{components[targets].min()} to {components.max()} components of A", *others))
     return replace(
         main,
+        components=components,
         X=by_target(s.X for s in solutions),
         intercepts=by_target(s.intercepts for s in solutions),
         residual_norms=by_target(s.residual_norms for s in solutions),
         scales=None if main.scales is None else by_target(s.scales for s in solutions),
         factors=tuple(factor for s in solutions for factor in s.factors),
         pattern=by_target(map(np.add, labels, firsts), blank=-1),
-        route=main.route.then(f"{firsts[-1]:,} patterns of cells joined") if firsts[-1] > 1 else main.route,
+        route=route.then(f"{firsts[-1]:,} patterns of cells joined") if firsts[-1] > 1 else route,
         ridge=np.array(ridge, dtype=np.float64) if np.ndim(ridge) else main.ridge,
         caveat=largest("caveat") if options.whole.used or all(s.caveat for s in solutions) else None,
-        **{name: largest(name) for name in ("error_estimate", "optimality", "components")},
+        **{name: largest(name) for name in ("error_estimate", "optimality")},
     )

@@ -42,7 +42,7 @@ class Training:
     def counts(self) -> tuple[int | None, int | None]:
         """The numbers of components that "pca" keeps, for the methods that cannot choose their own."""
         solution = solve_quietly(self.rows, self.reduced(intercept=False))
-        return solution.components, solution.target_components
+        return np.max(np.asarray(solution.components, object)), solution.target_components
 
 
 def _mean(training: Training) -> Predictor:

@@ -171,7 +171,7 @@ def _choice_plots(model: Fitted) -> "Iterator[Plot]":
 
     solution, values = model.solution, model.solution.singular_values
     if len(values) > 1 and values[0] > 0:
-        counts = solution.components, solution.target_components
+        counts = solution.components if isinstance(solution.components, int) else None, solution.target_components
         yield plots.cumulative_shares(values, _target_values(model), counts)
     yield from map(plots.validation, solution.validations)
 
