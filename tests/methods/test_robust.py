@@ -348,3 +348,25 @@ def test_absolute_loss_refuses_rows_that_do_not_fit(monkeypatch):
         solve_rows(streamed(A, b), Options(loss="absolute"))
     with pytest.raises(fp.InputError, match=r"in memory.*huber"):
         fp.solve(da.from_array(A), b, loss="absolute")
+
+
+@pytest.mark.parametrize("degree", [4, 5, 6, 7])
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.filterwarnings("ignore::footpoint.RankWarning", "ignore::footpoint.AccuracyWarning")
+def test_huber_on_powers_that_are_dependent_only_to_rounding(degree, intercept):
+    x, b = np.array([4.01, 3.96, 4, 4.08, 4.07, 4.01, 3.95, 4.03, 4]), np.array([-1, 1, 1, 1, -1, 0, 0, -1, 1])
+    A = x[:, None] ** np.arange(1, degree + 1)
+    fit = fp.solve(A, b, intercept=intercept, loss="huber")
+    r, c = b - fit.predict(A), 1.345 * fit.scale
+    blur = 1e-13 * (A @ np.abs(fit.coef)).max()  # the rank tolerance, on the terms of the fitted values
+    assert abs(np.median(np.abs(r)) - 0.6744897501960817 * fit.scale) <= blur < 0.2
+    assert np.abs(r.clip(-c, c) @ (A / A[0])).max() <= len(b) * blur
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_huber_where_a_ridge_makes_the_median_jump(seed):
+    rng = np.random.default_rng(seed)
+    A, b = rng.normal(size=(4, 6)) * 10.0 ** rng.integers(-3, 4, 6) + 100, rng.standard_t(2, 4)
+    fit = fp.solve(A, b, intercept=True, ridge=1e-3, loss="huber")
+    fixed = fp.solve(A, b, intercept=True, ridge=1e-3, loss=fp.Huber(1.345 * fit.scale))
+    assert_allclose(fit.predict(A), fixed.predict(A), atol=1e-6)

@@ -8,11 +8,16 @@ import numpy as np
 
 from footpoint.arrays import ROUNDOFF, Floats, column_norms, ratio
 from footpoint.factor.doubled import Doubled
+from footpoint.factor.moments import Moments
 from footpoint.factor.normal import NormalEquations
 from footpoint.factor.record import Factor
 from footpoint.factor.tall import Tall
+from footpoint.factor.tolerances import RANK_TOLERANCE
 from footpoint.methods.bounded import bounded
 from footpoint.methods.robust.survey import Point
+
+REWEIGHTED_TOLERANCE = RANK_TOLERANCE / 100
+"""The rank is already settled, and a column that barely counts must not be lost when outliers are discounted."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,7 @@ class Curvature:
     share: float = 1.0
 
     def step(self, pull: Doubled, room: tuple[Floats, Floats] | None) -> tuple[Doubled, float]:
-        """The shortest s that minimises ½sᵀHs − sᵀpull, and √(sᵀHs).
+        """An s that minimises ½sᵀHs − sᵀpull, and √(sᵀHs).
 
         `pull` and s are (n + 1, 1) with the intercept last. `room` bounds the rest of s from below and above.
         """
@@ -38,17 +43,13 @@ class Curvature:
             length = float(column_norms(factor.R @ step.high)[0]) * self.share
         else:
             step, length = equations.cholesky.backward(gain).ldexp(-exponents), float(column_norms(gain.high)[0])
-            step = self._shortest(step) / self.share
+            step = step / self.share
         level = total * 0.0
         if equations.centre:
             root_weight = float(np.ldexp(np.sqrt(equations.weight.high), equations.exponent_ones))
             level = total / root_weight / root_weight / self.share - (self._means * step).sum()
             length = hypot(length, total.high[0] / root_weight)
         return Doubled.join([step, level[None]]), length / self.share**0.5
-
-    def _shortest(self, step: Doubled) -> Doubled:
-        dependence = self.equations.dependence
-        return Doubled.of(dependence.shortest(step.high)) if len(dependence.free) else step
 
     @cached_property
     def _means(self) -> Doubled:
@@ -86,6 +87,22 @@ class Objective:
             met = outward * _room(x, limit) <= 8 * ROUNDOFF * np.abs(step.high[:-1])
             x.parts[0, :-1][met], x.parts[1:, :-1][:, met] = limit[met], 0.0
         return x
+
+    def hessian(self, moments: Moments) -> NormalEquations:
+        """Of reweighted moments. Unless a penalty or a bound tells dependent columns apart, they stay left out."""
+        whole = self.least_squares.equations
+        if whole.ridge or self.limits:
+            return NormalEquations(moments, whole.centre, whole.ridge)
+        used = np.ones(len(moments.shift))
+        used[whole.dependence.free] = 0.0
+        if not used.all():
+            moments = replace(moments, gram=moments.gram * np.outer(used, used), shift=moments.shift * used)
+        return NormalEquations(moments, whole.centre, tolerance=REWEIGHTED_TOLERANCE)
+
+    def shortest(self, x: Doubled) -> Floats:
+        """(n + 1,): the shortest x with the same fit. Steps are not shortened, as a dependence may be inexact."""
+        slopes = x.high[:-1] if self.limits else self.least_squares.equations.dependence.shortest(x.high[:-1])
+        return np.append(slopes, x.high[-1] + self.problem.factor.mean_A @ (x.high[:-1] - slopes))
 
     def sizes(self, x: Doubled) -> tuple[float, float, float]:
         """Of the fitted values about their mean, of that mean, and of the terms that add up to them."""

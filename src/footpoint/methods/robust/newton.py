@@ -14,7 +14,6 @@ from footpoint.errors import ConvergenceError
 from footpoint.factor.accumulate import Plan
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.moments import Moments
-from footpoint.factor.normal import NormalEquations
 from footpoint.factor.tall import SMALL_VALUES
 from footpoint.methods.robust.curvature import Curvature, Objective
 from footpoint.methods.robust.survey import Passes, Point, Survey, least_magnitude, line_search
@@ -91,16 +90,19 @@ class Newton:
             point, c = self.point, self.point.threshold
             step, length = self.objective.step(curvature, point, survey.pull)
             self.median, doubt = survey.sizes.median()
+            if self.search.closed and not self.fixed:
+                self.median, doubt = c / MEDIANS, 0.0
             gap = max(self.fixed or MEDIANS * self.median, floor) - c
             if abs(gap) <= slack and doubt <= max(min(slack, TOLERANCE * self.median), floor):
-                misfit = self.objective.step(self.objective.least_squares, point, survey.pull)[1]
+                misfit = self._misfit(point, survey)
                 if misfit <= slack:
                     error = self.objective.error(point, step) + 4 * ZERO_SCALE
                     scale = self.median / GAUSSIAN_MEDIAN * (MEDIANS * self.median > floor)
-                    return Fit(point.x.high[:, 0], survey.norm, error, misfit / c, scale, steps)
+                    return Fit(self.objective.shortest(point.x), survey.norm, error, misfit / c, scale, steps)
             if self._turned_back(length, slack):
                 continue
-            if abs(gap) > slack / 2 and length <= FOLLOWED * min(abs(gap), c):
+            followed = abs(gap) > slack / 2 and length <= FOLLOWED * min(abs(gap), c)
+            if followed and not (self.search.misled and self._misfit(point, survey) > slack):
                 new = max(self.search.next(c, gap), self.fixed or 0.0, floor)
                 step, length = self.objective.step(curvature, point, survey.pull + survey.push * (new / c - 1))
                 self.point = replace(point, threshold=new)
@@ -113,13 +115,17 @@ class Newton:
             'dependent. Use loss="absolute", a larger fp.Huber(threshold=...) or a ridge'
         )
 
+    def _misfit(self, point: Point, survey: Survey) -> float:
+        """What the columns could still fit of the clipped residuals."""
+        return self.objective.step(self.objective.least_squares, point, survey.pull)[1]
+
     def _tolerances(self) -> Passes[tuple[float, float]]:
         """The least threshold and the tolerance, in B's units. The next pass gets the precision that they need."""
         point = self.point
         if not self.least_b and point.threshold < ZERO_SCALE * self.first:  # the fitted values may be vanishing too
             self.least_b = min((yield partial(least_magnitude, point.target)))
         spread, level, terms = self.objective.sizes(point.x)
-        floor = ZERO_SCALE * max(spread + level, self.least_b)
+        floor = ZERO_SCALE * max(spread + level, self.least_b, ROUNDOFF * terms / LOOSEST_TOLERANCE)
         c = max(point.threshold, floor)
         slack = min(max(TOLERANCE * c, ROUNDOFF * spread), LOOSEST_TOLERANCE * c)
         rough = 16 * ROUNDOFF * (terms + c * self.objective.amplification) > slack
@@ -142,8 +148,7 @@ class Newton:
 
     def _factor(self, moments: Moments) -> bool:
         """Take these moments as the Hessian, or see to it that the next ones will serve."""
-        whole = self.objective.least_squares.equations
-        equations = NormalEquations(moments, whole.centre, whole.ridge)
+        whole, equations = self.objective.least_squares.equations, self.objective.hessian(moments)
         if not self.extended and not equations.contraction <= ROUGHEST_FACTOR:
             self.extended = True
         elif equations.cholesky.rank < whole.cholesky.rank and self.least_curvature < 1:

@@ -17,6 +17,12 @@ FIRST_FALL, STEEPEST_FALL = 1 / 8, 1e-8
 DOUBTS = 3
 """Fits are not converged when they set the bracket, so an end that is contradicted this often is tried again."""
 
+NARROWEST = 1e-13
+"""The relative width at which a bracket has found the threshold, whatever gap is left."""
+
+EDGE = 1 / 64
+"""A proposal within this share of the bracket from its far end would only repeat what was found there."""
+
 
 class Search:
     """The secant method, kept within a bracket, on the gap between a threshold and the one that its fit asks for."""
@@ -25,6 +31,16 @@ class Search:
         self.low, self.high = 0.0, inf
         self.last: tuple[float, float] | None = None
         self.fall, self.doubts = FIRST_FALL, 0
+
+    @property
+    def closed(self) -> bool:
+        """The gap changes sign here, too steeply to be brought to zero."""
+        return self.misled and self.high <= self.low * (1 + NARROWEST)
+
+    @property
+    def misled(self) -> bool:
+        """Trying an end again has not helped, so from now on only converged fits may set the bracket."""
+        return self.doubts == 3 * DOUBTS
 
     def slow_down(self) -> None:
         """The fit did not follow the last change at once."""
@@ -41,11 +57,15 @@ class Search:
         proposal = min(max(threshold + self._change(threshold, gap), least), 4 * threshold + gap)
         self.fall = max(self.fall**2, STEEPEST_FALL) if proposal == least else FIRST_FALL
         self.last = threshold, gap
-        if self.low <= proposal <= self.high:
+        far = self.high if gap > 0 else self.low
+        if far in (0.0, inf) or (proposal - threshold) / (far - threshold) < 1 - EDGE:
             return proposal
-        self.doubts += 1
-        if self.doubts % DOUBTS == 0:
-            return self.high if gap > 0 else self.low
+        if not self.misled:
+            self.doubts += 1
+            if self.misled:
+                self.low, self.high = 0.0, inf
+            if self.misled or self.doubts % DOUBTS == 0:
+                return far
         return sqrt(self.low) * sqrt(self.high)
 
     def _change(self, threshold: float, gap: float) -> float:
