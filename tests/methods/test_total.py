@@ -83,8 +83,12 @@ def test_a_consistent_system_gets_its_shortest_solution(shape):
     np.testing.assert_allclose(fp.solve(A, B, loss="total").X, np.linalg.pinv(A) @ B, atol=1e-12)
 
 
-def test_a_circle_has_many_closest_lines_and_gets_the_flattest():
-    assert fp.solve([[1], [0], [-1], [0]], [0, 1, 0, -1], loss="total").coef == pytest.approx([0], abs=1e-15)
+@pytest.mark.parametrize("corners", [3, 4, 7, 1000])
+@pytest.mark.parametrize("offset", [0, 5, 1e6])
+def test_a_regular_polygon_has_no_closest_line(corners, offset):
+    angles = 0.3 + 2 * np.pi * np.arange(corners) / corners
+    with pytest.raises(fp.InputError, match="no unique solution"):
+        fp.solve(offset + np.cos(angles)[:, None], offset + np.sin(angles), loss="total", intercept=True)
 
 
 @pytest.mark.parametrize("turned", [False, True])

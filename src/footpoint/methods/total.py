@@ -4,9 +4,8 @@ That change removes the k weakest directions of [A B]. With their right singular
 [V_A; V_B], the answer is X = −V_A·V_B⁻¹ (Golub and Van Loan, 1980). Any root of the moments of [A B] has the
 same vectors. Centring it leaves the intercept's column exact, and weights apply to whole rows.
 
-If the k-th weakest singular value is tied with the next, all the tied vectors are taken, and the pseudo-inverse
-of V_B gives the shortest of the equally good answers. If V_B is singular, the best plane is parallel to one of
-B's axes, and no X describes it.
+If the k-th weakest singular value is tied with the next, many planes are equally close. If V_B is singular, the
+best plane is parallel to one of B's axes, and no X describes it. Both are refused.
 """
 
 import numpy as np
@@ -25,7 +24,7 @@ def total(problem: Reduction) -> Estimate:
     """The fit for all targets together, from a reduction that has their covariance.
 
     Raises:
-        InputError: There is no solution.
+        InputError: There is no solution, or no single one.
     """
     factor, route = problem.over_columns, problem.route.then("the weakest directions of [A B]")
     (n, k), root = (len(factor.norms), len(factor.leftover)), problem.root(of_A=True)
@@ -39,14 +38,21 @@ def total(problem: Reduction) -> Estimate:
     lengths = column_norms(root)
     _, values, Vt = svd(np.vstack([root, np.zeros((max(n + k - len(root), 0), n + k))]), n + k)
     blur = NOISE * column_norms(lengths[:, None] * Vt.T)  # of each singular value
-    cut = int(np.argmax(values - blur <= values[n] + blur[n]))
-    strong, weak = Vt[:cut].T, Vt[cut:].T
-    inverse = _right_inverse(weak[n:])
+    means = np.append(factor.mean_A, factor.mean_B) * factor.root_weight
+    doubt = blur + ROUNDOFF * column_norms(means[:, None] * Vt.T)  # far from zero, the data itself is rounded more
+    if (values[:n] - doubt[:n] <= values[n] + doubt[n]).any():
+        raise InputError(
+            f"total least squares has no unique solution: the points spread equally ({values[n]:.3g}) in two "
+            "directions, so many planes are equally close to them. Scale A and B so that their errors are alike, "
+            'or use loss="squared"'
+        )
+    strong, weak = Vt[:n].T, Vt[n:].T
+    inverse = _inverse(weak[n:])
     X = -weak[:n] @ inverse
 
     # A change of the root turns each weak vector toward each strong one by at most this angle.
-    high, low = values[:cut, None], values[cut:]
-    angles = (blur[cut:] * (high / (high + low)) + blur[:cut, None] * (low / (high + low))) / (high - low)
+    high, low = values[:n, None], values[n:]
+    angles = (blur[n:] * (high / (high + low)) + blur[:n, None] * (low / (high + low))) / (high - low)
     with np.errstate(invalid="ignore", over="ignore"):
         turned = angles @ np.abs(inverse)
         moved = column_norms(lengths[:n, None] * (strong[:n] + X @ strong[n:])) @ turned
@@ -60,7 +66,7 @@ def total(problem: Reduction) -> Estimate:
     return Estimate.of(factor, X, float(error) + NOISE, route)
 
 
-def _right_inverse(V: Floats) -> Floats:
-    """The pseudo-inverse of independent rows, which may differ widely in size; otherwise NaN."""
+def _inverse(V: Floats) -> Floats:
+    """Of rows that may differ widely in size; NaN if they are dependent."""
     Q, R = np.linalg.qr(V.T)
     return Q @ np.linalg.inv(R).T if R.diagonal().all() else np.full(V.T.shape, np.nan)
