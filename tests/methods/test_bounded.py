@@ -194,3 +194,14 @@ def test_a_point_that_is_not_optimal_is_never_returned(monkeypatch):
 def test_impossible_bounds(bounds):
     with pytest.raises(fp.InputError, match="bound"):
         fp.solve([[1, 1], [1, 2]], [2, 5], bounds=bounds)
+
+
+@pytest.mark.parametrize("ridge", [1e-8, 1e-14])
+@pytest.mark.parametrize("decades", [0, 3])
+def test_a_tiny_ridge_picks_the_shortest_of_the_exact_fits(ridge, decades):
+    rng = np.random.default_rng(0)
+    A, b = rng.normal(size=(20, 600)) * 10 ** rng.uniform(-decades, decades, 600), rng.normal(size=20)
+    x = fp.solve(A, b, ridge=ridge, bounds=(0, None)).coef
+    free = A[:, x > 0]
+    multipliers = np.linalg.solve(free @ free.T + ridge * np.eye(20), b)
+    np.testing.assert_allclose(x, np.maximum(multipliers @ A, 0), atol=1e-11 * x.max())

@@ -43,16 +43,17 @@ class Target:
         x, error, batch = np.clip(0.0, self.lower, self.upper), ROUNDOFF, max(2 * len(self.factor.R), LEAST_BATCH)
         untried = self.ridge > 0
         while (pulls := self.violations(x)).max() > SETTLED:
-            offered = (x > self.lower) & (x < self.upper) & (x != 0)
-            if untried and offered.sum() > batch:
-                (found, doubt), untried = self._by_multipliers(x), False
-                if self.violations(found).max() <= TRUSTED:
-                    return found, doubt
+            offered = self._free(x)
             hardest = np.argpartition(-pulls, batch)[:batch]
             offered[hardest[pulls[hardest] > 0]] = True
             columns = (v[offered, None] for v in (self.lower, self.upper, x))
             estimate = among(self._narrowed(offered, x), np.array([self.ridge]), *columns)
             step, x[offered], error = estimate.X[:, 0] - x[offered], estimate.X[:, 0], estimate.error
+            # Free columns that span the rows leave the rest to the penalty, whose pull may be under rounding.
+            if untried and self._free(x).sum() >= len(self.factor.R):
+                (found, doubt), untried = self._by_multipliers(x), False
+                if self.violations(found).max() <= TRUSTED:
+                    return found, doubt
             if not np.abs(step) @ self.lengths[offered] > SETTLED * self._reach(x):
                 break
         return x, error
@@ -62,6 +63,9 @@ class Target:
         pull = self._residual(x) @ self.factor.R - self.ridge * x
         inward = np.maximum(pull * (x < self.upper), -pull * (x > self.lower))
         return ratio(ratio(inward, self.factor.norms), self._reach(x))
+
+    def _free(self, x: Floats) -> Mask:
+        return np.asarray((x > self.lower) & (x < self.upper) & (x != 0))
 
     def _narrowed(self, offered: Mask, x: Floats) -> Factor:
         factor = self.factor
@@ -82,7 +86,8 @@ class Target:
             share = self._share(unclipped, shift := step @ R, step @ gap, self.ridge * (step @ step))
             y, unclipped = y + share * step, unclipped + share * shift
             free = (unclipped > self.lower) & (unclipped < self.upper)
-        squares = 1 + self.lengths[free].max(initial=0.0) ** 2 / self.ridge
+        weakest = max(np.linalg.eigvalsh((columns := R[:, free]) @ columns.T)[0], 0.0)
+        squares = 1 + self.lengths[free].max(initial=0.0) ** 2 / (weakest + self.ridge)
         misfit = ratio(column_norms(self._residual(x)), max(column_norms(self.lengths * x), self.factor.spread()[0]))
         return x, float(SETTLED * (np.sqrt(squares * len(x)) + squares * misfit))
 
