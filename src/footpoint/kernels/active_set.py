@@ -5,71 +5,38 @@ optimum and holds those that meet a bound. Once none does, it frees held ones th
 Bold rounds clip the whole step and free as many as they can, and a handful usually finds the answer. When
 one fails to lower the objective, the rounds become Lawson and Hanson's, which always do.
 
-The free columns' part of G = RᵀR is kept as L·D·Lᵀ. A column that depends on them has no pivot, and stays held.
 The search runs in float64, and can then be repeated in double-double from the pattern that it found.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from footpoint.arrays import ROUNDOFF, Floats, Integers, Mask
+from footpoint.arrays import ROUNDOFF, Floats
 from footpoint.kernels.compile import inline, kernel
-from footpoint.kernels.doubled import Pair, accumulate, add, divide, multiply, two_sum
-from footpoint.kernels.lanes import WIDTH, fma, get, load, put, spread, store
+from footpoint.kernels.doubled import add
+from footpoint.kernels.free_set import (
+    Quadratic,
+    Search,
+    clear,
+    eliminate,
+    get_pair,
+    product,
+    put_pair,
+    refactor,
+    renew_gradient,
+    set_free,
+    subtract,
+)
+from footpoint.kernels.lanes import get, put
 from footpoint.kernels.tile import aligned_zeros, padded
 
 SLACK = 4 * ROUNDOFF
 """A gradient under this share of its terms is rounding noise. In double-double the share is squared."""
-
-PLAIN_PIVOT = 1e-13
-"""In float64, a pivot under this share of its diagonal entry is rounding noise."""
 
 ALIKE = 0.3
 """Guesses that differ by less than this share tend to meet the same bounds."""
 
 ROUNDS_PER_COLUMN = 5
 """A search that takes more is circling on noise, so from there on each round doubles the slack."""
-
-
-class Quadratic(NamedTuple):
-    """What all targets share. A row of a matrix is [high, low], padded to whole lanes."""
-
-    R: Floats
-    G: Floats
-    lengths: Floats
-    """Of R's columns."""
-    units: Floats
-    """The reciprocal of the length that each column's gradient is measured against."""
-    floors: Floats
-    """A column whose pivot is no larger depends on the free ones."""
-
-    @staticmethod
-    def of(R: Floats, G: Floats, units: Floats, floors: Floats) -> "Quadratic":
-        """From matrices that are [high] or [high, low]."""
-        return Quadratic(_by_rows(R), _by_rows(G), np.sqrt(G[0].diagonal()), units, floors)
-
-
-class _Search(NamedTuple):
-    """One target's state. Vectors are [high, low]; those after `order` run over its places, not over columns."""
-
-    lower: Floats
-    upper: Floats
-    penalty: Floats
-    free: Mask
-    x: Floats
-    cross: Floats
-    """Rᵀc."""
-    gradient: Floats
-    """Rᵀ(c − Rx) − penalty·x: the way downhill."""
-    U: Floats
-    """D·Lᵀ, continued over all columns."""
-    order: Integers
-    """The free columns, as they were eliminated."""
-    L: Floats
-    reciprocals: Floats
-    """Of D."""
-    step: Floats
 
 
 def minimise(
@@ -85,17 +52,11 @@ def minimise(
     vectors, quality = aligned_zeros(5, 2, padded(max(n, len(quadratic.R)))), np.zeros((2, k))
     U, L = aligned_zeros(most, 2, padded(n)), aligned_zeros(most, 2, padded(most))
     limits, free, order = np.empty((3, n)), np.empty(n, bool), np.empty(most, np.intp)
-    search = _Search(*limits, free, *vectors[:3], U, order, L, *vectors[3:])  # type: ignore[call-arg]
+    search = Search(*limits, free, *vectors[:3], U, order, L, *vectors[3:])  # type: ignore[call-arg]
     answer = np.empty(X.shape)
     _minimise(C, lower, upper, penalties, start, quadratic, search, answer, quality)
     X[:] = answer
     return quality
-
-
-def _by_rows(M: Floats) -> Floats:
-    rows = aligned_zeros(M.shape[1], 2, padded(M.shape[2]))
-    rows[:, : len(M), : M.shape[2]] = M.swapaxes(0, 1)
-    return rows
 
 
 @kernel(inputs=5)
@@ -106,7 +67,7 @@ def _minimise(
     penalties: Floats,
     start: Floats,
     q: Quadratic,
-    s: _Search,
+    s: Search,
     X: Floats,
     quality: Floats,
 ) -> None:
@@ -121,8 +82,8 @@ def _minimise(
             for i in range(rank):
                 s.step[0, i], s.step[1, i] = -get(C, (0, i, t)), -get(C, (1, i, t)) if len(C) > 1 else 0.0
                 squares += s.step[0, i] ** 2
-            _clear(s.cross)
-            _subtract(s.cross, s.cross, s.step, q.R, 0, rank, n, extended)
+            clear(s.cross)
+            subtract(s.cross, s.cross, s.step, q.R, 0, rank, n, extended)
             norm = np.sqrt(squares)
             count, slack = _search(q, s, norm, extended)
             if extended:
@@ -144,7 +105,7 @@ def _alike(q: Quadratic, start: Floats, t: int) -> bool:
 
 
 @inline
-def _search(q: Quadratic, s: _Search, norm: float, extended: bool) -> tuple[int, float]:
+def _search(q: Quadratic, s: Search, norm: float, extended: bool) -> tuple[int, float]:
     """Take x from a guess to the optimum. Return how many columns are free, and the slack in the end."""
     n, count = len(q.G), 0
     for j in range(n):
@@ -152,19 +113,19 @@ def _search(q: Quadratic, s: _Search, norm: float, extended: bool) -> tuple[int,
         inside = not (guess <= s.lower[j] or guess >= s.upper[j] or s.lower[j] == s.upper[j])
         s.x[0, j], s.x[1, j] = min(max(0.0 if inside else guess, s.lower[j]), s.upper[j]), 0.0
         if inside and guess != 0:
-            count += _free(q, s, j, count, extended)
+            count += set_free(q, s, j, count, extended)
     bold, lowest, rounds, slack = True, np.inf, 0, SLACK**2 if extended else SLACK
     stale = True
     while True:
         if stale:
-            _gradient(q, s, extended)
+            renew_gradient(q, s, extended)
             for place in range(count):
-                _eliminate(s, place, extended)
+                eliminate(s, place, extended)
         for place in range(count - 1, 0, -1):
-            _subtract(s.step, s.step, s.step, s.L, place, place + 1, place, extended)
+            subtract(s.step, s.step, s.step, s.L, place, place + 1, place, extended)
         stale = _move(s, count, bold, extended)
         if stale:
-            count = _refactor(q, s, count, extended)
+            count = refactor(q, s, count, extended)
             continue
         objective = 0.0
         for j in range(n):
@@ -178,9 +139,9 @@ def _search(q: Quadratic, s: _Search, norm: float, extended: bool) -> tuple[int,
 
 
 @inline
-def _free_steepest(q: Quadratic, s: _Search, count: int, most: int, noise: float, extended: bool) -> int:
+def _free_steepest(q: Quadratic, s: Search, count: int, most: int, noise: float, extended: bool) -> int:
     """Free the columns that are pulled hardest, each time allowing for those freed so far."""
-    _clear(s.step)
+    clear(s.step)
     while count < most:
         best, steepest = -1, noise
         for j in range(len(q.G)):
@@ -189,8 +150,8 @@ def _free_steepest(q: Quadratic, s: _Search, count: int, most: int, noise: float
                 best, steepest = j, pull
         if best < 0:
             break
-        if _free(q, s, best, count, extended):
-            _eliminate(s, count, extended)
+        if set_free(q, s, best, count, extended):
+            eliminate(s, count, extended)
             count += 1
         else:
             s.gradient[0, best] = s.gradient[1, best] = 0.0
@@ -198,32 +159,7 @@ def _free_steepest(q: Quadratic, s: _Search, count: int, most: int, noise: float
 
 
 @inline
-def _free(q: Quadratic, s: _Search, j: int, place: int, extended: bool) -> bool:
-    """Give column j this place in the factor, unless it depends on the columns before it."""
-    if place == len(s.U):
-        return False
-    multiples, row = s.L[place], s.U[place]
-    for i in range(place):
-        _put(multiples, i, _product(_get(s.U[i], j), _get(s.reciprocals, i), extended))
-    _subtract(row, q.G[j], multiples, s.U, 0, place, len(q.G), extended)
-    pivot = add(*_get(row, j), s.penalty[j], 0.0) if extended else (row[0, j] + s.penalty[j], 0.0)
-    if not pivot[0] > max(q.floors[j], 0.0 if extended else PLAIN_PIVOT * q.lengths[j] ** 2):
-        return False
-    _put(s.reciprocals, place, divide(1.0, 0.0, *pivot) if extended else (1 / pivot[0], 0.0))
-    _put(row, j, pivot)
-    s.order[place], s.free[j] = j, True
-    return True
-
-
-@inline
-def _eliminate(s: _Search, place: int, extended: bool) -> None:
-    """One step of forward substitution. It leaves the gradient as it will be once this column has moved."""
-    _put(s.step, place, _product(_get(s.gradient, s.order[place]), _get(s.reciprocals, place), extended))
-    _subtract(s.gradient, s.gradient, s.step, s.U, place, place + 1, len(s.free), extended)
-
-
-@inline
-def _move(s: _Search, count: int, bold: bool, extended: bool) -> bool:
+def _move(s: Search, count: int, bold: bool, extended: bool) -> bool:
     """Take the step: clipped if bold, and otherwise as far as the first bound. Say whether it met any."""
     share, first, blocked = 1.0, -1, False
     for place in range(0 if bold else count):
@@ -232,48 +168,26 @@ def _move(s: _Search, count: int, bold: bool, extended: bool) -> bool:
         if abs(room) < share * abs(step):
             share, first = abs(room / step), place
     for place in range(count):
-        j, step = s.order[place], _product(_get(s.step, place), (share, 0.0), extended)
-        high, low = add(*_get(s.x, j), *step) if extended else (get(s.x, (0, j)) + step[0], 0.0)
+        j, step = s.order[place], product(get_pair(s.step, place), (share, 0.0), extended)
+        high, low = add(*get_pair(s.x, j), *step) if extended else (get(s.x, (0, j)) + step[0], 0.0)
         if place == first:
             high, low = s.upper[j] if s.step[0, place] > 0 else s.lower[j], 0.0
         met = (place == first) | (high - s.lower[j] + low < 0) | (high - s.upper[j] + low > 0)
-        _put(s.x, j, (min(max(high, s.lower[j]), s.upper[j]), 0.0 if met else low))
+        put_pair(s.x, j, (min(max(high, s.lower[j]), s.upper[j]), 0.0 if met else low))
         s.free[j] = not met
         blocked |= met
     return blocked
 
 
 @inline
-def _refactor(q: Quadratic, s: _Search, count: int, extended: bool) -> int:
-    """Close the gaps that newly held columns left in the factor. Its rows before the first gap stand."""
-    kept = 0
-    for place in range(count):
-        j = s.order[place]
-        if s.free[j] and kept < place:
-            s.free[j] = False
-            _free(q, s, j, kept, extended)
-        kept += s.free[j]
-    return kept
-
-
-@inline
-def _gradient(q: Quadratic, s: _Search, extended: bool) -> None:
-    n = len(q.G)
-    _subtract(s.gradient, s.cross, s.x, q.G, 0, n, n, extended)
-    for j in range(n):
-        if s.penalty[j]:
-            _put(s.gradient, j, add(*_get(s.gradient, j), *multiply(*_get(s.x, j), -s.penalty[j], 0.0)))
-
-
-@inline
-def _pull(q: Quadratic, s: _Search, j: int) -> float:
+def _pull(q: Quadratic, s: Search, j: int) -> float:
     """The gradient of column j at unit length, if its bounds let it follow."""
     x, pull = get(s.x, (0, j)), get(s.gradient, (0, j)) * get(q.units, (j,))
     return max(pull * (x < get(s.upper, (j,))), -pull * (x > get(s.lower, (j,))))  # type: ignore[no-any-return]
 
 
 @inline
-def _reach(q: Quadratic, s: _Search, norm: float) -> float:
+def _reach(q: Quadratic, s: Search, norm: float) -> float:
     """The size of the terms of c − Rx; never zero."""
     for j in range(len(q.G)):
         norm += abs(get(s.x, (0, j))) * get(q.lengths, (j,))
@@ -281,9 +195,9 @@ def _reach(q: Quadratic, s: _Search, norm: float) -> float:
 
 
 @inline
-def _violation(q: Quadratic, s: _Search, norm: float) -> float:
+def _violation(q: Quadratic, s: Search, norm: float) -> float:
     """Of the optimality conditions, from a gradient that owes nothing to the factor. NaN if x is not finite."""
-    _gradient(q, s, False)
+    renew_gradient(q, s, False)
     worst, reach = 0.0, _reach(q, s, norm)
     for j in range(len(q.G)):
         worst = max(worst, _pull(q, s, j))
@@ -291,64 +205,16 @@ def _violation(q: Quadratic, s: _Search, norm: float) -> float:
 
 
 @inline
-def _sensitivity(q: Quadratic, s: _Search, count: int, noise: float) -> float:
+def _sensitivity(q: Quadratic, s: Search, count: int, noise: float) -> float:
     """eᵀG⁻¹e over the columns that are free or all but so, with signs e chosen for growth, as LINPACK does."""
     for j in range(len(q.G)):
         if not s.free[j] and s.lower[j] < s.upper[j] and abs(s.gradient[0, j]) * q.units[j] <= noise:
-            count += _free(q, s, j, count, True)
-    _clear(s.gradient)
+            count += set_free(q, s, j, count, True)
+    clear(s.gradient)
     total = 1.0
     for place in range(count):
         j = s.order[place]
         s.gradient[0, j] += np.copysign(q.lengths[j], s.gradient[0, j])
         total += s.gradient[0, j] * s.reciprocals[0, place] * s.gradient[0, j]
-        _eliminate(s, place, False)
+        eliminate(s, place, False)
     return total
-
-
-@inline
-def _subtract(
-    out: Floats, base: Floats, factors: Floats, M: Floats, begin: int, end: int, width: int, extended: bool
-) -> None:
-    """out = base − Σ factors[i]·M[i] over begin ≤ i < end, in the lanes that cover `width` columns."""
-    for first in range(0, width, WIDTH):
-        high = load(base, (0, first))
-        if extended:
-            low = load(base, (1, first))
-            for i in range(begin, end):
-                a, a_low = _get(factors, i)
-                high, low = accumulate(high, low, -a, -a_low, load(M, (i, 0, first)), load(M, (i, 1, first)))
-            high, low = two_sum(high, low)
-            store(out, (1, first), low)
-        else:
-            other = spread(0.0)  # two sums, so that neither waits for its last addition
-            for i in range(begin + 1, end, 2):
-                high = fma(-get(factors, (0, i - 1)), load(M, (i - 1, 0, first)), high)
-                other = fma(get(factors, (0, i)), load(M, (i, 0, first)), other)
-            if (end - begin) & 1:
-                other = fma(get(factors, (0, end - 1)), load(M, (end - 1, 0, first)), other)
-            high = high - other
-        store(out, (0, first), high)
-
-
-@inline
-def _product(a: Pair, b: Pair, extended: bool) -> Pair:
-    return multiply(*a, *b) if extended else (a[0] * b[0], 0.0)
-
-
-@inline
-def _get(vector: Floats, j: int) -> Pair:
-    return get(vector, (0, j)), get(vector, (1, j))
-
-
-@inline
-def _put(vector: Floats, j: int, value: Pair) -> None:
-    put(vector, (0, j), value[0])
-    put(vector, (1, j), value[1])
-
-
-@inline
-def _clear(vector: Floats) -> None:
-    for first in range(0, vector.shape[1], WIDTH):
-        store(vector, (0, first), spread(0.0))
-        store(vector, (1, first), spread(0.0))

@@ -30,7 +30,11 @@ if hasattr(os, "register_at_fork"):  # a child forked while another thread compi
 
 def inline(function: Callable[P, T]) -> Callable[P, T]:
     """A helper that LLVM inlines into the kernels that call it."""
-    return cast(Callable[P, T], numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    helper = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    # Numba would compile it again for each constant that it is given, which LLVM folds in any case.
+    template = helper.get_call_template
+    helper.get_call_template = lambda arguments, keywords: template(tuple(map(types.unliteral, arguments)), keywords)
+    return cast(Callable[P, T], helper)
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]

@@ -152,7 +152,8 @@ def _target_by_target(factor: Factor, route: Route, ridges: Floats, lower: Float
 
 def _optimum(scaled: _Scaled, ridges: Floats, lower: Floats, upper: Floats, start: Floats) -> _Optimum:
     """The search, in the precision of R, with the targets shared among the threads."""
-    from footpoint.kernels.active_set import Quadratic, minimise
+    from footpoint.kernels.active_set import minimise
+    from footpoint.kernels.free_set import Quadratic
 
     (n, k), to_user = lower.shape, scaled.to_user
     require_memory(16.0 * n * n * (3 + 2 * min(k, THREADS)), f"bounds on {n:,} columns", "use fewer columns")
