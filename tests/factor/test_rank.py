@@ -37,7 +37,7 @@ def test_a_constant_with_all_its_dummies(m, seed):
 
 
 def test_a_rounded_dependence_far_from_the_origin_is_found():
-    a, b, other = np.random.default_rng(0).normal(size=(3, 500)) + [[1e9], [1e9], [0]]
+    a, b, other = np.random.default_rng(0).normal([[1e9], [1e9], [0]], size=(3, 500))
     with pytest.warns(fp.RankWarning, match="columns 0, 1, 2:"):
         solution = fp.solve(np.column_stack([a, b, 0.1 * a + 0.3 * b, other]), a - b + other, intercept=True)
     assert solution.rank == 3
@@ -92,3 +92,17 @@ def test_nothing_but_zeros_and_no_columns_at_all():
     mean = fp.solve(np.empty((3, 0)), [1, 2, 3], intercept=True)
     assert (mean.intercept, mean.rss, mean.rank) == pytest.approx((2, 2, 0))
     assert fp.solve([[5.0]], [3.0], intercept=True).intercept == 3
+
+
+@pytest.mark.filterwarnings("ignore::footpoint.RankWarning")
+@pytest.mark.parametrize("ridge", [1e-30, 1e-18, 1e-10, 1.0])
+@pytest.mark.parametrize(("m", "spread"), [(40, 0), (40, 8), (40, 60), (6, 0), (6, 8)])
+@pytest.mark.parametrize("intercept", [False, True])
+def test_a_ridge_too_small_to_part_dependent_columns(ridge, m, spread, intercept):
+    rng = np.random.default_rng(0)
+    A = rng.integers(-30, 30, (m, 4)) @ rng.integers(-9, 9, (4, 10)) * 2.0 ** rng.integers(-spread, spread + 1, 10)
+    B, options = rng.normal(size=(m, 2)), {"intercept": intercept, "ridge": ridge}
+    exact = Exact(A, B, **options)
+    for solution in (fp.solve(A, B, **options), fp.summarize(A, B).solve(**options)):
+        assert exact.error(solution.X) <= max(solution.error_estimate, 1e-14) <= 1e-12
+        assert solution.rss == pytest.approx(exact.rss, rel=1e-9)

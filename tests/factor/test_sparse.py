@@ -141,3 +141,20 @@ def test_very_many_columns_are_iterated_and_other_options_refused():
     assert np.abs(fp.solve(A, A @ x).coef - x).max() < 1e-11
     with pytest.raises(fp.InputError, match=r"components would need a dense 30,000 × 30,000 factor"):
         fp.solve(A, A @ x, components=3)
+
+
+@pytest.mark.parametrize("ridge", [1e-30, 1e-22, 1e-18])
+def test_iteration_with_a_ridge_too_small_to_part_dependent_columns(both_ways, ridge):
+    A = scattered(900, 60, 0.1)
+    both_ways(sp.hstack([A, 2 * A[:, :3]]), np.random.default_rng(0).normal(size=(900, 1)), ridge=ridge)
+
+
+def test_iteration_fits_a_constant_target_by_the_intercept(both_ways):
+    both_ways(scattered(900, 60, 0.1), np.full((900, 1), 0.1), intercept=True)
+
+
+@pytest.mark.parametrize(("size_A", "size_B"), [(1e-170, 1), (1e170, 1), (1, 1e-170), (1, 1e170)])
+def test_values_whose_squares_are_out_of_range_are_left_to_the_factor(monkeypatch, size_A, size_B):
+    monkeypatch.setattr(large, "ITERATE_FROM", 0)
+    A = scattered(900, 60, 0.1)
+    assert fp.solve(A * size_A, A.sum(axis=1) * size_B).coef * size_A / size_B == pytest.approx(1, rel=1e-12)

@@ -66,3 +66,53 @@ def test_a_bad_cell_is_named_as_the_caller_sees_it():
     A[1, 7] = np.nan
     with pytest.raises(fp.InputError, match=r"A\[1, 7\]"):
         fp.solve(A, [1, 2])
+
+
+@pytest.mark.filterwarnings("ignore::footpoint.RankWarning")
+@pytest.mark.parametrize(("m", "value"), [(1, 0.0), (1, 2.0), (3, 0.0), (3, 2.0)])
+def test_constant_columns_leave_the_mean_however_many_they_are(m, value):
+    solution = fp.solve(np.full((m, 200_000), value), np.arange(m) + 1, intercept=True)
+    assert (solution.rank, solution.intercept) == (0, pytest.approx((m + 1) / 2))
+    assert np.abs(solution.coef).max() < 1e-20
+
+
+def test_targets_of_any_size_stay_on_the_wide_route():
+    A, sizes = np.random.default_rng(0).normal(size=(3, 200_000)), np.array([1e-200, 1e200, 1.0])
+    X = fp.solve(A, np.outer([1, 2, 3], sizes)).X / sizes
+    assert pytest.approx(np.outer([1, 2, 3], np.ones(3)), rel=1e-12) == A @ X
+
+
+def test_units_too_unequal_for_so_many_columns_are_named_as_the_cause():
+    A = np.random.default_rng(0).normal(size=(2, 1_000_000))
+    A[:, 0] *= 1e30
+    with pytest.raises(fp.InputError, match="give the columns similar units"):
+        fp.solve(A, [1, 2])
+
+
+@pytest.mark.filterwarnings("ignore::footpoint.RankWarning")
+@pytest.mark.parametrize("seed", range(8))
+def test_a_repeated_row_among_ill_conditioned_ones(seed):
+    rng = np.random.default_rng(seed)
+    rows, picks = conditioned(4, 11, 1e7, seed) * 2.0 ** rng.integers(-10, 10, 11), np.eye(4)[[0, 1, 2, 3, 0]]
+    B = picks @ (rows @ (rng.normal(size=11) / np.linalg.norm(rows, axis=0))[:, None])
+    solution = fp.solve(picks @ rows, B, weights=rng.uniform(1, 3, 5))
+    assert shortest_error(solution.X, picks, rows, B) <= max(solution.error_estimate, 1e-15) <= 1e-12
+
+
+@pytest.mark.filterwarnings("ignore::footpoint.RankWarning")
+@pytest.mark.parametrize("ridge", [1e-6, 1.0])
+def test_a_ridge_that_only_the_small_columns_feel_with_a_repeated_row(ridge):
+    rng = np.random.default_rng(0)
+    A, B = rng.normal(size=(4, 9))[[0, 1, 2, 3, 0]] * [1e13, *[1.0] * 8], rng.normal(size=(5, 1))
+    solution, exact = fp.solve(A, B, ridge=ridge), Exact(A, B, ridge=ridge)
+    assert exact.error(solution.X) <= 1e-12
+    assert solution.rss == pytest.approx(exact.rss, rel=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::footpoint.RankWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_the_estimate_covers_the_error_of_the_dependences(seed):
+    A = conditioned(4, 8, 1e10, seed)
+    B = A.sum(axis=1, keepdims=True)
+    solution = fp.summarize(A, B).solve()
+    assert shortest_error(solution.X, np.eye(4), A, B) <= solution.error_estimate <= 1e-7

@@ -101,9 +101,14 @@ def floating(A: Matrix) -> Matrix:
     return A if native else A.astype(np.float64)
 
 
+def moments_size(top: int, columns: int, extended: bool = True) -> float:
+    """The bytes that a pass needs for its sums."""
+    return 8.0 * (1 + extended) * top * columns * (2 * THREADS + 2)
+
+
 def _require_room(n: int, plan: Plan, copies: int) -> None:
     top, columns = _top(n, plan), len(plan.shift)
-    size = 8.0 * (1 + plan.extended) * top * columns * copies * (2 * THREADS + 2)
+    size = copies * moments_size(top, columns, plan.extended)
     require_memory(size, f"a {top:,} × {columns:,} factor", "use fewer columns or fewer levels of a category")
 
 

@@ -72,11 +72,10 @@ def cholesky(gram: Doubled, sizes: Floats, tolerance: float = RANK_TOLERANCE) ->
     Plain precision cannot tell dependence from a condition number of 1e8, so where it fails or is in doubt,
     the result has rank zero and an infinite condition number.
     """
-    n = len(sizes)
+    n, sizes = len(sizes), np.where(sizes > 0, sizes, 1.0)
     if gram.extended:
         from footpoint.kernels import triangular
 
-        sizes = np.where(sizes > 0, sizes, 1.0)
         parts, order = triangular.cholesky(gram.parts, sizes, max(tolerance**2 / max(n, 1), RESOLUTION), _run)
         R = Doubled(parts)
     else:

@@ -49,14 +49,15 @@ class Dependence:
         """X without its part in the null space."""
         if len(self.free) == 0:
             return X
-        basic, free, M = self._balanced()
+        basic, free, M = self.balanced()
         X = X.copy()
         Y = X[basic] + M @ X[free]
         X[free] = M.T @ np.linalg.solve(np.eye(len(basic)) + M @ M.T, Y)
         X[basic] = Y - M @ X[free]
         return X
 
-    def _balanced(self) -> tuple[Integers, Integers, Floats]:
+    def balanced(self) -> tuple[Integers, Integers, Floats]:
+        """`basic`, `free` and M after the exchanges that make M small."""
         basic, free, M = self.basic.copy(), self.free.copy(), self.M
         while M.size and np.abs(M).max() > LARGEST_MULTIPLE:
             i, j = divmod(int(np.abs(M).argmax()), M.shape[1])

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from footpoint.arrays import ROUNDOFF, Floats, Matrix, column_norms, ratio
+from footpoint.arrays import ROUNDOFF, Floats, Mask, Matrix, column_norms, ratio
 from footpoint.errors import ConvergenceError
 from footpoint.factor.conjugate import Operator, conjugate_gradients, factored
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.record import Estimate, Factor, Precision, Route
 from footpoint.factor.refine import Gradient, gradient_of
+from footpoint.factor.scaling import SQUARE_RANGE
 from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, RANK_TOLERANCE
 from footpoint.rows import ArrayRows, Block
 from footpoint.rows.threads import threaded_reduce
@@ -26,6 +27,9 @@ REDUCTION = 1e-7
 
 PATIENCE = 150
 """Steps with column scaling alone before a sparse factor is tried."""
+
+UNSEEN_RIDGE = 1e-8
+"""A penalty whose root is under this share of the columns' norms is lost in a float64 product."""
 
 MOST_STEPS = 20_000
 MOST_ROUNDS = 12
@@ -41,6 +45,7 @@ class Iterative:
         self.block = block = replace(block, A=block.A.astype(np.float64, copy=False))
         self.centre, self.ridge, self.steps = centre, ridge, 0
         self.weights = np.ones(len(block)) if block.weights is None else block.weights
+        _require_in_range(block, self.weights)
         self.parts = ArrayRows(block).map(lambda part: (part, part.A.T))
         self.weight, self.means = (
             Doubled.of(self.weights.sum(keepdims=True)),
@@ -58,7 +63,8 @@ class Iterative:
     def solve(self) -> tuple[Estimate, Factor]:
         block, n = self.block, len(self.norms)
         B = np.asarray(block.B, dtype=np.float64)
-        targets = column_norms(block.as_root(self.centre, of_A=False))
+        spread = column_norms(block.as_root(self.centre, of_A=False))
+        targets = np.maximum(spread, ROUNDOFF * column_norms(block.as_root(False, of_A=False)))  # one may be constant
         X, null, error = self._refine(B, targets, np.zeros((n, B.shape[1])), probes=1)
         rank, identified = int(np.count_nonzero(self.scale)), self.scale[:, 0] > 0
         if null.any():
@@ -71,7 +77,7 @@ class Iterative:
         route = Route(Precision.ITERATIVE, f"{n:,} sparse columns, {self.steps:,} steps")
         factor = Factor(
             R=np.empty((0, n)),
-            C=np.sqrt(np.maximum(targets**2 - residual**2, 0.0))[None],
+            C=np.sqrt(np.maximum(spread**2 - residual**2, 0.0))[None],
             leftover=residual,
             kept=np.empty(0, dtype=np.intp),
             rank=min(rank, len(block) - self.centre),
@@ -94,8 +100,9 @@ class Iterative:
         last: Floats | None = None
         for _ in range(MOST_ROUNDS):
             gradient = self._gradient(B, X)
-            total = gradient.products[-1]
-            step = self._step((gradient.products[:-1] - self.means * total - X[:-1] * self.ridge).high)
+            total, null = gradient.products[-1], self._null(X.high[:-1, k:], gradient.squares[k:])
+            pull = X[:-1] * (self.ridge * np.append(np.ones(k), ~null))  # a null vector, once found, is kept
+            step = self._step((gradient.products[:-1] - self.means * total - pull).high)
             level = total / self.weight * float(self.centre) - (self.means * step).sum()
             X = X + Doubled.join([Doubled.of(step), level[None]])
             moved = ratio(column_norms(D * step), np.maximum(column_norms(D * X.high[:-1]), targets))
@@ -103,11 +110,16 @@ class Iterative:
             error = moved if last is None else moved * np.minimum(10 * ratio(moved, last), 1.0)
             probe, last = X.high[:-1, k:], moved
             gone = column_norms(D * probe) <= COEFFICIENT_TOLERANCE * targets[k:]
-            null = np.sqrt(gradient.squares[k:]) <= RANK_TOLERANCE * column_norms(self.norms[:, None] * probe)
-            if (error[:k] <= COEFFICIENT_TOLERANCE).all() and (gone | (null & (not self.ridge))).all():
+            if (error[:k] <= COEFFICIENT_TOLERANCE).all() and (gone | null).all():
                 probe = probe * ~gone * (np.abs(D * probe) > RANK_TOLERANCE * column_norms(D * probe))
                 return X[:, :k], probe, float(error[:k].max(initial=0.0)) + 2 * ROUNDOFF
         raise self._failure()
+
+    def _null(self, probes: Floats, squares: Floats) -> Mask:
+        """Which probes A annihilates, given their images' `squares`, and the penalty is too small to remove."""
+        size = column_norms(self.norms[:, None] * probes)
+        unseen = np.sqrt(self.ridge) * column_norms(probes) <= UNSEEN_RIDGE * size
+        return np.asarray(unseen & (np.sqrt(squares) <= RANK_TOLERANCE * size))
 
     def _gradient(self, B: Floats, X: Doubled) -> Gradient:
         return ArrayRows(replace(self.block, B=B)).reduce(partial(gradient_of, X=X))
@@ -177,8 +189,19 @@ class Iterative:
     def _failure(self) -> ConvergenceError:
         return ConvergenceError(
             f"{self.steps:,} steps did not reach the promised accuracy: the {len(self.norms):,} columns are too "
-            "nearly dependent for an iterative solver, and too many for a dense factor. Add a ridge"
+            "nearly dependent for an iterative solver, and too many for a dense factor. Add a ridge, or raise it"
         )
+
+
+def _require_in_range(block: Block, weights: Floats) -> None:
+    for name, matrix in (("A", block.A), ("B", block.B)):
+        sizes = np.sqrt(weights) @ abs(matrix)
+        outside = np.flatnonzero((sizes > SQUARE_RANGE**0.5) | ((sizes > 0) & (sizes < SQUARE_RANGE**-0.5)))
+        if len(outside):
+            raise ConvergenceError(
+                f"column {outside[0]} of {name} has a weighted size of {sizes[outside[0]]:.0e}, whose square is too "
+                "near the end of float64's range for an iterative solver: change its units"
+            )
 
 
 def _column_norms(A: Matrix, weights: Floats, means: Floats) -> tuple[Floats, Floats]:

@@ -46,6 +46,8 @@ class Iterate:
 
 
 class NormalEquations:
+    """Given A's `dependence`, ridge is solved among the shortest solutions, so λ need not lift the null space."""
+
     def __init__(
         self,
         moments: Moments,
@@ -53,6 +55,7 @@ class NormalEquations:
         ridge: float = 0.0,
         targets: Integers | slice = slice(None),
         tolerance: float = RANK_TOLERANCE,
+        dependence: Dependence | None = None,
     ) -> None:
         n = moments.n
         if not centre:
@@ -80,6 +83,14 @@ class NormalEquations:
         self.lengths = np.sqrt(np.maximum(gram.high.diagonal(), 0.0))
         self.lengths_B = np.sqrt(np.maximum(self.squares.high, 0.0))
         self.norms = np.hypot(self.lengths, np.sqrt(self.weight.high) * self.mean_A.high)
+        self.relief: Floats | None = None
+        if dependence is not None:
+            # The shortest x with the fit A[:, basic]·y has ‖x‖² = yᵀy − yᵀ(I + MMᵀ)⁻¹MMᵀy.
+            self.dependence, (basic, free, M) = dependence, dependence.balanced()
+            roots, self.relief, basis = np.sqrt(self.penalty[basic]), np.zeros((n, n)), np.ones(n)
+            shared = np.linalg.solve(np.eye(len(M)) + M @ M.T, M @ M.T)
+            self.relief[np.ix_(basic, basic)], basis[free] = roots[:, None] * shared * roots, 0.0
+            gram = (gram - self.relief) * np.outer(basis, basis)
         self.cholesky = cholesky(gram, self.norms**2, tolerance)
 
     @staticmethod
@@ -133,6 +144,11 @@ class NormalEquations:
 
     def at_mean(self, X: Doubled) -> Doubled:
         return (self.mean_A[:, None] * X).sum() if self.centre else self.mean_B * 0.0
+
+    def pull(self, X: Doubled) -> Doubled:
+        """Half the gradient of the penalty."""
+        pull = X * self.penalty[:, None]
+        return pull if self.relief is None else pull - self.relief @ X.high
 
     def settled(self, iterate: Iterate) -> bool:
         return self.accurate(iterate) and self.objective_settled(iterate)

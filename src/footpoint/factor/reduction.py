@@ -1,8 +1,9 @@
 """From rows to a reduced problem, by the route that suits their shape."""
 
-from contextlib import suppress
 from typing import TypeAlias
 
+from footpoint.errors import require_memory
+from footpoint.factor.accumulate import moments_size
 from footpoint.factor.tall import Tall
 from footpoint.factor.tolerances import RANK_TOLERANCE
 from footpoint.factor.wide import UnitsTooUnequal, Wide
@@ -17,8 +18,11 @@ def reduce(rows: Rows, centre: bool, covariance: bool = False, tolerance: float 
     if rows.count is not None and rows.access is not Access.ONCE:
         if rows.count < rows.n:  # the rows take less memory than their moments would
             whole = rows.load()
-            if len(whole.weighted_rows()) > centre:
-                with suppress(UnitsTooUnequal):
+            if len(whole.weighted_rows()):
+                try:
                     return Wide(whole, centre, tolerance)
+                except UnitsTooUnequal:
+                    purpose = "a wide problem whose columns differ in size by over 1e14, or are of extreme size,"
+                    require_memory(moments_size(rows.n, rows.n + rows.k), purpose, "give the columns similar units")
         covariance = covariance and rows.k <= rows.count  # likewise
     return Tall.from_rows(rows, centre, covariance, tolerance)

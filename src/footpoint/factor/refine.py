@@ -102,8 +102,8 @@ def _corrected(equations: NormalEquations, old: Iterate, gradient: Gradient) -> 
         means, level = means[: len(products.high), None], total / equations.weight
         products, objective = products - means * total, objective - (level * total).high
     if equations.ridge:
-        products = products - old.X * equations.penalty[:, None]
-        objective = objective + equations.penalty @ old.X.high**2
+        pull = equations.pull(old.X)
+        products, objective = products - pull, objective + (pull.high * old.X.high).sum(axis=0)
     gain = equations.cholesky.forward(products)
     step = equations.cholesky.backward(gain)
     X, objective = old.X + step, np.maximum(objective - column_norms(gain.high) ** 2, 0.0)

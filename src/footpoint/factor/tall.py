@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from footpoint.arrays import Floats, Integers, column_norms
+from footpoint.arrays import ROUNDOFF, Floats, Integers, column_norms
 from footpoint.errors import InputError
 from footpoint.factor.accumulate import Plan, accumulate, block_moments, mostly_zero, origin
 from footpoint.factor.cholesky import cholesky
@@ -129,7 +129,10 @@ class Tall:
         if ridge:
             residual = np.hypot(residual, column_norms(self.factor.C[:, targets] - self.factor.R @ X))
         route = replace(self.route, refinements=iterate.refinements)
-        return Estimate(X, intercept, residual, float(iterate.error.max(initial=0.0)), route)
+        error = float(iterate.error.max(initial=0.0))
+        if len(equations.dependence.basic):  # the dependences come from the moments, and are not refined
+            error += self.noise + 32 * ROUNDOFF
+        return Estimate(X, intercept, residual, error, route)
 
     def root(self, of_A: bool) -> Floats:
         """S with SᵀS the moments of [A B], or of B alone, about their means if there is an intercept."""

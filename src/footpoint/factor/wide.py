@@ -53,10 +53,10 @@ class Wide:
         self.norms, self.mean_A = self.columns.collect(partial(_norms_and_means, self.weights)).T
         if not np.isfinite(self.norms).all():
             whole.require_finite()
-        sizes = np.concatenate([[self.norms.max(), self.weights.max()], np.abs(self.B).max(axis=0)])
-        if not ((sizes < EXTREME) & ((sizes > 1 / EXTREME) | (sizes == 0))).all() or not self.norms.any():
+        largest = self.norms.max() or abs(block.A).max() or 1.0  # squares may have underflowed
+        if not all(1 / EXTREME < size < EXTREME for size in (largest, self.weights.max())):
             raise UnitsTooUnequal
-        self.rows_kept = np.arange(len(block))
+        self.rows_kept, self.scaled_condition = np.arange(len(block)), 1.0
         self.dependence = Dependence(self.rows_kept[:0], self.rows_kept[:0], np.empty((0, 0)))
         for self.extended in (False, True)[block.sparse :]:
             self.gram, self.sizes = self._gram(None)
@@ -108,16 +108,17 @@ class Wide:
         return self.block.as_root(self.centre, of_A)
 
     def solve(self, ridge: float = 0.0, targets: Integers | slice = slice(None)) -> Estimate:
-        factor = cholesky(self.gram.plus_diagonal(ridge), self.sizes + ridge) if ridge else None
-        if factor is None or factor.rank < len(self.block):  # a penalty lost in the noise leaves the shortest X
-            factor, ridge = self.cholesky, 0.0
-        B, contraction = self.B[:, targets], self._contraction(factor)
-        kept = slice(None) if ridge else self.rows_kept
+        factor, kept, floor = self._penalised(ridge)
+        units = np.frexp(np.abs(self.B[:, targets]).max(axis=0))[1]  # Y may be far out of the range of B and X
+        B, spread = np.ldexp(self.B[:, targets], -units), np.ldexp(self.factor.spread()[targets], -units)
+        # The rows that are kept fit what the others leave possible. That projection is rounded to float64.
+        projects = len(kept) < len(B)
+        possible = self.dependence.shortest if projects else np.asarray
+        leftover = self.factor.leftover[targets] * projects
+        contraction = min(self._contraction(factor) + 4 * ROUNDOFF * factor.condition * projects, 1.0)
 
         def correction(gap: Doubled) -> Doubled:
-            if not ridge:
-                gap = gap - (gap.high - self.dependence.shortest(gap.high))
-            solved = factor.solve(gap[kept]).parts
+            solved = factor.solve((gap - (gap.high - possible(gap.high)))[kept]).parts
             step = np.zeros((len(solved), *B.shape))
             step[:, kept] = solved
             return Doubled(step)
@@ -130,15 +131,30 @@ class Wide:
             X, fitted = self._add_rows(X, Doubled.of(step, passes > 0))
             residual = -fitted + B
             # The step's error is relative to its length in the user's units, and may fall on the largest column.
-            size = np.maximum(column_norms(self.norms[:, None] * X), self.factor.spread()[targets])
+            size = np.maximum(column_norms(self.norms[:, None] * X), spread)
             moved = float(ratio(self.norms.max() * column_norms(X - previous), size).max(initial=0.0))
-            error = min(contraction, 1.0) * moved + 4 * ROUNDOFF
-            if error <= COEFFICIENT_TOLERANCE or moved > last / 2:
+            if contraction * moved <= COEFFICIENT_TOLERANCE / 2 or moved > last / 2:
                 break
             last = moved
+        misfit = float(ratio(np.ldexp(leftover, -units), size).max(initial=0.0))
+        error = contraction * moved + floor + 4 * ROUNDOFF * (1 + self.scaled_condition * misfit)
         intercept = self._mean(residual).high if self.centre else np.zeros(B.shape[1])
-        norm = column_norms(ridge * Y.high) if ridge else self.factor.leftover[targets]
-        return Estimate(X, intercept, norm, error, replace(self.route, refinements=passes))
+        X, intercept, lost = (np.ldexp(M, units) for M in (X, intercept, column_norms(possible(ridge * Y.high))))
+        return Estimate(X, intercept, np.hypot(lost, leftover), error, replace(self.route, refinements=passes))
+
+    def _penalised(self, ridge: float) -> tuple[Cholesky, Integers, float]:
+        """A factor of ÃÃᵀ + λI, the rows that it is over, and the error that refinement with it cannot remove."""
+        kept, m = self.rows_kept, len(self.block)
+        if not ridge:
+            return self.cholesky, kept, 0.0
+        factor = cholesky(self.gram.plus_diagonal(ridge), self.sizes + ridge, FINEST_TOLERANCE)
+        # What dependent rows cannot fit enters Y divided by λ, and cancels in ÃᵀY only to double-double's precision.
+        floor = (ROUNDOFF * factor.condition) ** 2 * (len(kept) < m)
+        if factor.rank == m and floor <= COEFFICIENT_TOLERANCE / 2:
+            return factor, np.arange(m), floor
+        # Then the rows that are kept stand for the others, which turns λI into λ(I + MMᵀ)⁻¹.
+        penalty = ridge * self.dependence.shortest(np.eye(m)[:, kept])[kept]
+        return cholesky(self.gram[kept][:, kept] + penalty, self.sizes[kept] + ridge, FINEST_TOLERANCE), kept, 0.0
 
     def _gram(self, column_weights: Floats | None) -> tuple[Doubled, Floats]:
         """ÃÃᵀ made definite, and the sizes that its rounding errors are relative to."""
@@ -152,7 +168,7 @@ class Wide:
         if not self.centre:
             return gram, squares * self.weights
         mean_square = self.weights @ squares / self.weights.sum()
-        lift = max(np.trace(gram.high) / m / self.weights.sum(), RANK_TOLERANCE * mean_square)
+        lift = max(np.trace(gram.high) / m / self.weights.sum(), RANK_TOLERANCE * mean_square) or 1.0
         roots = self._roots()
         return gram + roots * roots.T * lift, (squares + mean_square) * self.weights
 
@@ -170,8 +186,9 @@ class Wide:
         lengths = np.sqrt(np.abs(gram.high.diagonal()))
         self.dependence = Dependence.of(scaled, lengths, np.sqrt(sizes), np.zeros(len(sizes), np.intp))
         self.rows_kept = kept = np.sort(scaled.kept)
+        self.scaled_condition = scaled.condition
         self.cholesky = cholesky(self.gram[kept][:, kept], self.sizes[kept], FINEST_TOLERANCE)
-        if self.cholesky.rank < len(kept) or len(kept) <= self.centre:
+        if self.cholesky.rank < len(kept):
             raise UnitsTooUnequal
 
     def _contraction(self, factor: Cholesky) -> float:
