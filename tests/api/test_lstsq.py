@@ -120,3 +120,13 @@ def test_a_non_finite_cell_is_named(bad, shape, dtype):
     A[2, 1] = bad
     with pytest.raises(fp.InputError, match=r"A\[2, 1\]"):
         fp.lstsq(A, np.ones(shape[0]))
+
+
+def test_rcond_as_an_array_and_float32_residuals_out_of_range():
+    x, residuals, rank, _ = fp.lstsq(np.float32([[1, 0], [0, 1e-3], [0, 0]]), np.float32([2, 1, 1e30]), np.array(0.1))
+    assert (x.tolist(), residuals.tolist(), rank) == ([2, 0], [np.inf], 1)
+
+
+def test_a_masked_cell_among_objects_is_missing():
+    with pytest.raises(fp.InputError, match=r"A\[1, 0\] is nan"):
+        fp.lstsq(np.ma.array([[1], [2]], mask=[[False], [True]], dtype=object), [1, 2])

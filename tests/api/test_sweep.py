@@ -60,3 +60,9 @@ def test_the_groups_of_the_folds_are_not_ignored():
     groups = np.arange(120) // 10
     by_folds = fp.sweep(A, B, ridge="auto", values=[3], repeats=2, cv=fp.Folds(groups=groups))
     assert by_folds.test_error == fp.sweep(A, B, ridge="auto", values=[3], repeats=2, groups=groups).test_error
+
+
+@pytest.mark.parametrize("options", [{"holdout": None}, {"values": [1j]}, {"groups": []}])
+def test_options_of_the_wrong_kind_are_named(options):
+    with pytest.raises(fp.InputError, match=next(iter(options))):
+        fp.sweep(np.eye(9), np.arange(9), over="ridge", **options)

@@ -56,3 +56,11 @@ def test_chunks_of_unknown_size_and_empty_ones():
     A = da.from_array(np.column_stack([np.arange(100.0), np.arange(100.0) ** 2]), 10)
     later = A[A[:, 0] > 25]
     assert fp.solve(later, later @ np.array([2.0, 3.0])).coef == pytest.approx([2, 3])
+
+
+@pytest.mark.parametrize("n", [3, 200_000])
+def test_few_rows_are_validated_on_the_same_folds_as_in_memory(n):
+    rng = np.random.default_rng(0)
+    A, b = rng.normal(size=(8, n)), rng.normal(size=8)
+    lazy, eager = (fp.solve(matrix, b, ridge="auto") for matrix in (da.from_array(A, (3, -1), name=False), A))
+    assert lazy.validations[0].errors == pytest.approx(eager.validations[0].errors, rel=1e-9)

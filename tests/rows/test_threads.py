@@ -1,9 +1,11 @@
 import multiprocessing
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import footpoint as fp
@@ -52,6 +54,26 @@ def test_a_child_forked_in_the_middle_of_another_threads_solve():
         coef, threads = results.get(timeout=60)
         child.join()
     assert (coef, set(threads)) == (expected, {2})
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning", "ignore:.*fork:RuntimeWarning")
+def test_a_child_forked_while_another_thread_compiles_can_compile():
+    coefficients(1)  # loads the kernels
+    entered = threading.Event()
+
+    def compile_slowly():
+        with global_compiler_lock:
+            entered.set()
+            time.sleep(0.2)
+
+    holder = threading.Thread(target=compile_slowly)
+    holder.start()
+    entered.wait()
+    child = multiprocessing.get_context("fork").Process(target=global_compiler_lock.acquire, daemon=True)
+    child.start()
+    holder.join()
+    child.join(30)
+    assert child.exitcode == 0
 
 
 def test_the_tree_is_balanced_and_keeps_the_order():

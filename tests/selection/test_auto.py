@@ -75,3 +75,8 @@ def test_a_ridge_is_chosen_for_the_bounded_fit():
     solution = fp.solve(A, B, ridge="auto", bounds=(0, None))
     expected = by_refitting(A, B, np.ones(40), ridge=solution.ridge, bounds=(0, None))
     assert solution.validations[0].errors.min() == pytest.approx(expected, rel=1e-9)
+
+
+def test_more_targets_than_rows_and_all_zero():
+    A = np.random.default_rng(0).normal(size=(12, 3))
+    assert not fp.solve(A, np.zeros((12, 40)), target_components="auto").coef.any()

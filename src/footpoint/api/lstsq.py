@@ -54,6 +54,7 @@ def lstsq(
     >>> x, residuals, int(rank)
     (array([1., 1.]), array([2.]), 1)
     """
+    rcond = rcond[()] if isinstance(rcond, np.ndarray) else rcond
     if rcond is not None and not (isinstance(rcond, Real) and rcond == rcond):
         raise InputError(f"rcond must be a number or None, not {rcond!r}")
     cut = None if rcond is None else float(rcond) if rcond >= 0 and rcond < 1 else ROUNDOFF  # LAPACK's reading
@@ -73,8 +74,9 @@ def lstsq(
     if A.shape[-2] <= A.shape[-1]:
         residuals = residuals[..., :0]
     if A.dtype.char in "fF" and B.dtype.char in "fF":
-        X = X.astype(np.result_type(A.dtype, B.dtype))
-        residuals, values = residuals.astype(np.float32), values.astype(np.float32)
+        X, values = X.astype(np.result_type(A.dtype, B.dtype)), values.astype(np.float32)
+        with np.errstate(over="ignore"):  # a sum of squares may be out of range where the data is not
+            residuals = residuals.astype(np.float32)
     return X[..., 0] if vector else X, residuals, np.int32(rank), values
 
 

@@ -76,11 +76,10 @@ def sweep(
     >>> fp.sweep(A, A @ [1, 1, 1], over="components").test_error.round(1)
     array([0.3, 0.1, 0. ])
     """
-    if split not in ("grouped", "random") or (split == "random" and groups is not None):
-        raise InputError(f'split must be "grouped" or, without groups, "random", not {split!r}')
+    splitting = Holdout.of(holdout, repeats, seed, split, groups is not None)
     fixed = Options(**options)
     rows, _ = as_rows(A, B, weights, label_keys(fixed.folds.groups if groups is None else groups))
-    return sweep_rows(rows, fixed, Holdout(holdout, repeats, seed, split == "random"), over, values, timings)
+    return sweep_rows(rows, fixed, splitting, over, values, timings)
 
 
 def sweep_rows(
@@ -185,7 +184,7 @@ def _default_values(over: str, spectrum: Floats, targets: Floats, training: floa
 
 def _checked(over: str, values: ArrayLike) -> Any:
     array = np.atleast_1d(as_matrix(values, "values"))
-    if array.ndim != 1 or len(array) == 0 or not np.isfinite(array).all():
+    if array.ndim != 1 or len(array) == 0 or np.iscomplexobj(array) or not np.isfinite(array).all():
         raise InputError(f"values must be a list of finite numbers, not {values!r:.60}")
     if over == "ridge":
         return array.astype(np.float64)

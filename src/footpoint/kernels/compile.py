@@ -61,7 +61,8 @@ class Kernel(Generic[P, T]):
     def __call__(self, *arguments: P.args, **_: P.kwargs) -> T:
         key = tuple([cast(np.ndarray, array).dtype for array in arguments[: self.inputs]])
         if key not in self.versions:
-            self.versions[key] = self._compile(arguments)
+            with _compiler:
+                self.versions[key] = self.versions.get(key) or self._compile(arguments)
         return self.versions[key](*arguments)
 
     def _compile(self, arguments: tuple[Any, ...]) -> Callable[..., T]:

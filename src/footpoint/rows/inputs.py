@@ -49,7 +49,7 @@ def as_matrix(value: Any, name: str) -> Matrix:
     if sparse is not None and sparse.issparse(value):
         return _compressed(sparse, value)
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        return np.where(value.mask, np.nan, value.data)
+        value = np.where(value.mask, np.nan, value.data) if value.dtype.kind in "fiubc" else value.tolist()
     try:
         array = np.asarray(value)
     except ValueError as error:

@@ -56,6 +56,7 @@ class ArrayRows(Rows):
     def _block_count(self) -> int:
         A, B = self.whole.A, self.whole.B
         values = A.size + B.size  # a sparse matrix's size is its stored entries
+        values *= 4 if self.complex else 1  # as a real problem
         if values < 2 * THREAD_VALUES:
             return 1
         per_block = max(BLOCK_VALUES, VALUES_PER_MOMENT * self.n * (self.n + self.k))

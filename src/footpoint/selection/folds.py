@@ -75,7 +75,7 @@ def narrowed(rows: Rows, centre: bool, covariance: bool) -> Rows:
     Both are indifferent to a rotation of A's columns or of B's, and a rotation turns a wide matrix into the
     triangular factor of its rows.
     """
-    if rows.access is not Access.MEMORY or rows.count is None or rows.count >= max(rows.n, rows.k * covariance):
+    if rows.access is Access.ONCE or rows.count is None or rows.count >= max(rows.n, rows.k * covariance):
         return rows
     block = rows.load().weighted_rows()
     block.require_finite()
@@ -86,4 +86,6 @@ def narrowed(rows: Rows, centre: bool, covariance: bool) -> Rows:
 def _rotated(matrix: Floats, centre: bool) -> Floats:
     m, n = matrix.shape
     problem = reduce(ArrayRows(Block(matrix, np.zeros((m, 1)))), centre) if m < n else None
-    return np.ascontiguousarray(problem.factor.R.T) if isinstance(problem, Wide) else matrix
+    if not isinstance(problem, Wide):
+        return matrix
+    return np.ascontiguousarray(problem.factor.R.T) if problem.factor.rank else np.zeros((m, 1))

@@ -1,7 +1,7 @@
 """Splits of the rows for validation.
 
 Rows with the same key stay together. The key is a row's group if it has one, and otherwise its content, so that
-copies of a row never lie on both sides. A few keys in memory are shuffled with NumPy's default generator, which
+copies of a row never lie on both sides. A few keys are shuffled with NumPy's default generator, which
 makes the sides' sizes exact. Otherwise a seeded hash of its key places each row, so blocks can be split one by
 one, on any machine.
 """
@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from math import ceil
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -59,11 +59,20 @@ class Holdout:
     random: bool = False
 
     def __post_init__(self) -> None:
-        if not 0 < self.share < 1:
+        if not isinstance(self.share, Real) or not 0 < self.share < 1:
             raise InputError(f"holdout is a share of the rows, so it must lie strictly between 0 and 1: {self.share}")
         if not isinstance(self.repeats, Integral) or self.repeats < 1:
             raise InputError(f"repeats must be a whole number, at least 1, not {self.repeats!r}")
         _check_seed(self.seed)
+
+    @staticmethod
+    def of(share: float, repeats: int, seed: int, split: str, has_groups: bool) -> "Holdout":
+        """From the options as users give them."""
+        if split not in ("grouped", "random"):
+            raise InputError(f'split must be "grouped" or "random", not {split!r}')
+        if split == "random" and has_groups:
+            raise InputError("a random split ignores groups: leave out one or the other")
+        return Holdout(share, repeats, seed, split == "random")
 
 
 class Lottery:
@@ -72,9 +81,10 @@ class Lottery:
     def __init__(self, rows: Rows, random: bool = False) -> None:
         self.random = random
         self._units: _Units | None = None
-        if rows.access is Access.MEMORY and rows.count is not None:
+        few = rows.count is not None and rows.count <= RANKED_ROWS and rows.access is not Access.ONCE
+        if few or (rows.access is Access.MEMORY and rows.count is not None):
             grouped = not random and rows.sample(1).groups is not None
-            if grouped or rows.count <= RANKED_ROWS or _repetitive(rows, random):
+            if few or grouped or _repetitive(rows, random):
                 self._units = _Units.of(rows, random, grouped)
 
     @property
@@ -163,7 +173,7 @@ def label_keys(labels: Any) -> Keys | None:
     array = np.asarray(labels)
     if array.ndim not in (1, 2):
         raise InputError(f"groups must hold one label, or one row of labels, for each row; its shape is {array.shape}")
-    columns = (array if array.dtype != object else array.astype(str)).reshape(len(array), -1).T
+    columns = np.atleast_2d((array if array.dtype != object else array.astype(str)).T)
     return row_keys(np.column_stack([np.unique(column, return_inverse=True)[1] for column in columns]))
 
 
