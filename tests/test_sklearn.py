@@ -236,3 +236,11 @@ def test_a_search_finds_the_planted_number_of_parts():
     assert search.best_params_ == {"reducer__n_components": 3}
     assert search.score(X, y) > 0.99
     assert not hasattr(reducer, "components_")
+
+
+def test_cv_of_none_is_the_default_and_no_splits_are_refused():
+    X, y = np.random.default_rng(0).normal(size=(30, 2)), np.arange(30.0)
+    chosen = [LinearRegression(ridge="auto", cv=cv).fit(X, y).solution_.ridge for cv in (None, 5)]
+    assert chosen[0] == chosen[1]
+    with pytest.raises(ValueError, match="cv gave 0 splits"):
+        LinearRegression(ridge="auto", cv=iter([])).fit(X, y)

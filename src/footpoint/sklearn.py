@@ -59,6 +59,8 @@ def _is_splitter(cv: Any) -> bool:
 
 def _as_folds(splitter: Any, X: Any, y: Any, groups: Any) -> Folds:
     m, splits = X.shape[0], list(check_cv(splitter).split(X, y, groups))
+    if len(splits) < 2:
+        raise InputError(f"cv gave {len(splits)} splits, but two are needed. A generator serves one fit: give a list")
     tested = np.concatenate([test for _, test in splits])
     if any(len(train) + len(test) != m for train, test in splits) or not np.array_equal(np.sort(tested), np.arange(m)):
         raise InputError("cv must test each row once and train on all others, as KFold does: else use GridSearchCV")
@@ -194,7 +196,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         if self.fit_intercept not in (True, False):
             raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}")
         given["intercept"] = self.fit_intercept and self.intercept
-        if _is_splitter(self.cv):  # it becomes folds once it has seen the rows
+        if self.cv is None or _is_splitter(self.cv):  # a splitter becomes folds once it has seen the rows
             del given["cv"]
         return Options(**given)
 

@@ -129,3 +129,9 @@ def test_bad_input():
         fp.projector([[1], [2]]) @ [1, np.nan]
     with pytest.raises(fp.InputError, match=r"would need .* GB"):
         fp.projector(np.ones((2_000_000, 1))).toarray()
+
+
+@pytest.mark.parametrize("operator", [fp.projector, fp.pinv])
+def test_an_operand_of_the_wrong_height_is_named(operator):
+    with pytest.raises(fp.InputError, match=r"shape \(2,\), but this operator needs 3 rows"):
+        operator(np.ones((3, 2))) @ [1, 2]

@@ -205,3 +205,8 @@ def test_a_tiny_ridge_picks_the_shortest_of_the_exact_fits(ridge, decades):
     free = A[:, x > 0]
     multipliers = np.linalg.solve(free @ free.T + ridge * np.eye(20), b)
     np.testing.assert_allclose(x, np.maximum(multipliers @ A, 0), atol=1e-11 * x.max())
+
+
+def test_none_leaves_one_column_open():
+    fit = fp.solve(np.eye(3), [-2, -2, 2], bounds=([0, None, 0], (None, 5, 1)))
+    assert fit.coef.tolist() == [0, -2, 1]

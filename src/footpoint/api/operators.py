@@ -101,6 +101,11 @@ class _Operator(LinearOperator):  # type: ignore[misc]
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
         return np.asarray(self.toarray(), dtype=dtype)
 
+    def dot(self, x: Any) -> Any:
+        if np.ndim(x) and np.shape(x)[0] != self.shape[1]:
+            raise InputError(f"the operand has shape {np.shape(x)}, but this operator needs {self.shape[1]} rows")
+        return super().dot(x)
+
     def _require_room(self) -> None:
         size = 2.0 * self.dtype.itemsize * self.shape[0] * self.shape[1]
         require_memory(size, f"a dense {self.shape[0]:,} × {self.shape[1]:,} matrix", "apply the operator with @")

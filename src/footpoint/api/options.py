@@ -147,6 +147,8 @@ def _check_components(name: str, value: Any) -> None:
 
 
 def _limit(value: Any, default: float, n: int, k: int) -> Floats:
+    if isinstance(value, tuple | list):
+        value = [default if entry is None else entry for entry in value]
     limit = as_matrix(default if value is None else value, "bounds")
     if limit.dtype.kind == "c" or limit.shape not in ((), (n,), (n, 1), (1, k), (n, k)):
         raise InputError(
