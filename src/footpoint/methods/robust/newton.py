@@ -94,7 +94,8 @@ class Newton:
                 self.median, doubt = c / MEDIANS, 0.0
             gap = max(self.fixed or MEDIANS * self.median, floor) - c
             if abs(gap) <= slack and doubt <= max(min(slack, TOLERANCE * self.median), floor):
-                misfit = self._misfit(point, survey)
+                # The step is the longer of the two, unless a column stands at the very edge of the rank.
+                misfit = min(self._misfit(point, survey), length)
                 if misfit <= slack:
                     error = self.objective.error(point, step) + 4 * ZERO_SCALE
                     scale = self.median / GAUSSIAN_MEDIAN * (MEDIANS * self.median > floor)
