@@ -25,7 +25,7 @@ def column_norms(M: Floats) -> Floats:
         return norms
     exponents = np.frexp(np.abs(M).max(axis=0, initial=0.0))[1]
     scaled = np.ldexp(M, -exponents)
-    return np.ldexp(np.sqrt(np.einsum("i...,i...->...", scaled, scaled)), exponents)
+    return np.asarray(np.ldexp(np.sqrt(np.einsum("i...,i...->...", scaled, scaled)), exponents))
 
 
 def transposed_product(A: Floats, B: Floats) -> Floats:

@@ -58,7 +58,7 @@ def test_chunks_of_unknown_size_and_empty_ones():
     assert fp.solve(later, later @ np.array([2.0, 3.0])).coef == pytest.approx([2, 3])
 
 
-@pytest.mark.parametrize("n", [3, 200_000])
+@pytest.mark.parametrize("n", [3, 100_000])
 def test_few_rows_are_validated_on_the_same_folds_as_in_memory(n):
     rng = np.random.default_rng(0)
     A, b = rng.normal(size=(8, n)), rng.normal(size=8)

@@ -101,7 +101,7 @@ class Iterative:
         for _ in range(MOST_ROUNDS):
             gradient = self._gradient(B, X)
             total, null = gradient.products[-1], self._null(X.high[:-1, k:], gradient.squares[k:])
-            pull = X[:-1] * (self.ridge * np.append(np.ones(k), ~null))  # a null vector, once found, is kept
+            pull = X[:-1] * np.append(np.full(k, self.ridge), self.ridge * ~null)  # a null vector, once found, is kept
             step = self._step((gradient.products[:-1] - self.means * total - pull).high)
             level = total / self.weight * float(self.centre) - (self.means * step).sum()
             X = X + Doubled.join([Doubled.of(step), level[None]])

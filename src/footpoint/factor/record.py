@@ -163,7 +163,7 @@ class Estimate:
 
 
 def singular_values(R: Floats) -> Floats:
-    return np.linalg.svd(R[:, np.argsort(-column_norms(R), kind="stable")], compute_uv=False)
+    return np.asarray(np.linalg.svd(R[:, np.argsort(-column_norms(R), kind="stable")], compute_uv=False))
 
 
 def svd(R: Floats, rank: int) -> tuple[Floats, Floats, Floats]:

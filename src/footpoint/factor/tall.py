@@ -51,6 +51,9 @@ SPARSE_TARGETS = 4
 FAR_PLAIN, FAR_EXTENDED = 0.5, 20.0
 """Deviations from zero beyond which a column is shifted. Far out, subtraction is exact and needs no low part."""
 
+DEPENDENCE_SHARE = 1 / 8
+"""Of the factor's error, in a shortest solution. Against exact answers it reached a thirtieth."""
+
 MISPLACED = 1e8
 """If centring shrinks a sum of squares by more than this, the sample misplaced the origin."""
 
@@ -131,7 +134,7 @@ class Tall:
         route = replace(self.route, refinements=iterate.refinements)
         error = float(iterate.error.max(initial=0.0))
         if len(equations.dependence.basic):  # the dependences come from the moments, and are not refined
-            error += self.noise + 32 * ROUNDOFF
+            error += DEPENDENCE_SHARE * self.noise + 32 * ROUNDOFF
         return Estimate(X, intercept, residual, error, route)
 
     def root(self, of_A: bool) -> Floats:

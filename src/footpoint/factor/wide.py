@@ -149,7 +149,7 @@ class Wide:
             return self.cholesky, kept, 0.0
         factor = cholesky(self.gram.plus_diagonal(ridge), self.sizes + ridge, FINEST_TOLERANCE)
         # What dependent rows cannot fit enters Y divided by λ, and cancels in ÃᵀY only to double-double's precision.
-        floor = (ROUNDOFF * factor.condition) ** 2 * (len(kept) < m)
+        floor = (ROUNDOFF * factor.condition) ** 2 * self._inflation() ** 0.5 * (len(kept) < m)
         if factor.rank == m and floor <= COEFFICIENT_TOLERANCE / 2:
             return factor, np.arange(m), floor
         # Then the rows that are kept stand for the others, which turns λI into λ(I + MMᵀ)⁻¹.
@@ -192,8 +192,11 @@ class Wide:
             raise UnitsTooUnequal
 
     def _contraction(self, factor: Cholesky) -> float:
-        inflation = ratio(self.sizes, self.gram.high.diagonal())[self.rows_kept].max(initial=1.0)
-        return float((EXTENDED_NOISE if self.extended else PLAIN_NOISE) * inflation * factor.condition**2)
+        return (EXTENDED_NOISE if self.extended else PLAIN_NOISE) * self._inflation() * factor.condition**2
+
+    def _inflation(self) -> float:
+        """How far the rows' squares about zero, which set the rounding errors, exceed those about the mean."""
+        return float(ratio(self.sizes, self.gram.high.diagonal())[self.rows_kept].max(initial=1.0))
 
     def _roots(self) -> Doubled:
         return Doubled.of(self.weights[:, None], self.extended).sqrt()

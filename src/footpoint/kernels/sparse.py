@@ -1,5 +1,7 @@
 """The moments of rows that are mostly zero, in double-double: one update for each pair of entries in a row."""
 
+from typing import Any
+
 import numpy as np
 
 from footpoint.arrays import Floats, Integers, Matrix
@@ -22,7 +24,8 @@ def compress(A: Matrix) -> Compressed:
     if not isinstance(A, np.ndarray):
         return A.indptr, A.indices, np.asarray(A.data, dtype=np.float64)
     # Only the pages that are written take memory.
-    compressed = np.zeros(len(A) + 1, np.int32), np.empty(A.size + 1, np.int32), np.empty(A.size + 1)
+    index: Any = np.int32  # as SciPy's usually are, so that one version of each kernel serves both
+    compressed = np.zeros(len(A) + 1, index), np.empty(A.size + 1, index), np.empty(A.size + 1)
     _compress(A, *compressed)
     return compressed
 

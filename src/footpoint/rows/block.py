@@ -36,7 +36,8 @@ class Block:
         else:
             rows = np.flatnonzero(rows) if rows.dtype == bool else rows
             numbers = numbers.start + numbers.step * rows if isinstance(numbers, range) else numbers[rows]
-        weights, groups = (None if column is None else column[rows] for column in (self.weights, self.groups))
+        weights = None if self.weights is None else self.weights[rows]
+        groups = None if self.groups is None else self.groups[rows]
         return Block(self.A[rows], self.B[rows], weights, numbers, groups)
 
     @property
@@ -56,7 +57,7 @@ class Block:
         """The rows that count: those of non-zero weight."""
         if self.weights is None or self.weights.all():
             return self
-        return self[self.weights != 0 if self.weights.ndim == 1 else self.weights.any(axis=1)]
+        return self[np.flatnonzero(self.weights if self.weights.ndim == 1 else self.weights.any(axis=1))]
 
     def as_root(self, centre: bool, of_A: bool) -> Floats:
         """√w·[A B] or √w·B, about the weighted means if asked: the rows as their own factor."""
