@@ -1,4 +1,5 @@
 import csv
+import gzip
 from pathlib import Path
 
 import pytest
@@ -36,3 +37,19 @@ def test_failures_leave_files_whole(command, monkeypatch):
     assert Path("out.csv").read_text() == "earlier"
     assert len(list(Path().iterdir())) == 4
     assert "not a footpoint model" in command("predict", "line.csv", "line.csv").err
+
+
+def test_the_fits_word_for_missing_holds_for_new_rows(command):
+    Path("t.csv").write_text("x,y\n1,3\n2,5\n0,4\n4,9\n")
+    command("fit", "t.csv", "-y", "y", "--na", "0", "-o", "model")
+    assert command("predict", "model", "t.csv").out.splitlines()[3] == ","
+
+
+def test_an_output_is_what_its_name_says(command):
+    Path("t.csv").write_text("x,y\n1,3\n2,5\n4,9\n")
+    command("fit", "t.csv", "-y", "y", "-o", "model")
+    command("predict", "model", "t.csv", "-o", "out.csv.gz")
+    shown = command("predict", "model", "t.csv", "-o", "-").out
+    assert gzip.decompress(Path("out.csv.gz").read_bytes()).decode() == shown != ""
+    assert command("predict", "model", "t.csv", "-o", "out.xlsx").status == 2
+    assert not {"-", "out.xlsx"} & {path.name for path in Path().iterdir()}

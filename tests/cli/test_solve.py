@@ -78,3 +78,9 @@ def test_surveying_problems(command, reference, name, norms):
     files = (reference / "sparse" / f"{name}{part}.mtx.gz" for part in ("", "_rhs1"))
     result = json.loads(command("solve", *files, "--json").out)
     np.testing.assert_allclose([np.linalg.norm(result["coef"]), *result["residual_norms"]], norms, rtol=1e-8)
+
+
+def test_complex_numbers_are_pairs_in_json(command):
+    np.save("A.npy", [[1j], [1j]])
+    np.save("B.npy", [2.0, 2.0])
+    np.testing.assert_allclose(json.loads(command("solve", "A.npy", "B.npy", "--json").out)["coef"], [[[0, -2]]])

@@ -125,6 +125,10 @@ def test_other_and_damaged_files_are_refused(house, truth, tmp_path):
     replace(house, wavelengths=house.wavelengths[1:]).save(tmp_path / "inconsistent")
     house.save(tmp_path / "short")
     (tmp_path / "short").write_bytes((tmp_path / "short").read_bytes()[:-100])
-    for name in ("other", "inconsistent", "short"):
+    with pytest.raises(InputError, match="use footpoint predict"):
+        dye.load(tmp_path / "other")
+    with pytest.raises(InputError, match="use footpoint dye predict"):
+        fp.load(tmp_path / "inconsistent")
+    for name in ("inconsistent", "short"):
         with pytest.raises(InputError, match="written by footpoint dye fit"):
             dye.load(tmp_path / name)

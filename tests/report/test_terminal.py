@@ -28,3 +28,9 @@ def test_a_large_fit_stays_short():
 
 def test_wide_characters_line_up():
     assert table([["收入", "1"], ["e\u0301", "22"]]) == ["  收入   1", "  e\u0301     22"]
+
+
+def test_the_loss_is_named_once():
+    model = fp.fit({"t": range(7), "y": [0, 1.1, 1.9, 3.2, 3.9, 5, 20]}, "y", loss="huber", findings=False)
+    (method,) = (line for line in repr(model).lower().splitlines() if "method" in line)
+    assert method.count("huber") == 1

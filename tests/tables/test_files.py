@@ -66,6 +66,14 @@ SAVED = {
     "title that holds a name": "Target,price,\nDate,2024-01-01,\n,,\n" + CLEAN,
     "comments": "# area against price\n# by rate\n" + CLEAN,
     "commented header": "# " + CLEAN.replace(",", " "),
+    "header against its comment sign": "#" + CLEAN,
+    "header after a label": "price = f(area)\n\nData: " + CLEAN.replace(",", " "),
+    "names in single quotes": "'area','rate','price'\n" + BODY,
+    "units": HEADER + "\nm2,1/s,$\n" + BODY,
+    "comments among the rows": CLEAN.replace("\n850", "\n# paused, for a while, here\n#\n850") + "# end\r\n",
+    "aligned cells with spaces": each_line("New York   2024-01-01 10:00   {}  {}  {}"),
+    "aligned with tabs": CLEAN.replace(",", "\t").replace("0\t", "0\t\t"),
+    "row names": '"area" "rate" "price"\n' + "".join(f'"car {r[:2]}" {r.replace(",", " ")}\n' for r in BODY.split()),
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "two header rows": "size,,money\n" + CLEAN,
     "header on two lines": '"area",rate,price,"seen\nby"\n' + BODY.replace("\n", ",me\n"),
@@ -139,6 +147,11 @@ REFUSED = {
     "short aligned row": (SAVED["aligned"].replace("1.5", "   "), "line 3 has 2 cells"),
     "open quote": (CLEAN.replace("850", '"850'), "line 3 has a quote"),
     "total": (each_line("shop,{},{},{}") + "Total,1,2,3\n", "line 6 is labelled 'Total'.*--footer 1"),
+    "total above a note": (each_line("shop,{},{},{}") + "Total,1,2,3\nSource: us,,,\n", "line 6.*--footer 2"),
+    "numbers in disguise": ("area,rate,price\nUSD 1,1,1\nUSD 2,2,2\nUSD 3,4,4\n", "line 2.*cannot be a category"),
+    "year first or last": ("area,rate,price\n24-01-01,1,1\n24-01-02,2,2\n", "'24-01-01'.*ymd"),
+    "one word below the header": (CLEAN.replace("1200", "oops"), "line 2: column 'area'.*--category"),
+    "word in a target": (CLEAN.replace("98.5", "oops"), "line 5: column 'price'.*missing value$"),
     "encoding": (("größe," + CLEAN).encode("cp1252"), "--encoding"),
     "no byte-order mark": (CLEAN.encode("utf-16-le"), "--encoding utf-16-le"),
     "twice the name": (each_line("{0},{1},{1},{2}"), "columns 2 and 3 .* 'rate'"),
@@ -155,6 +168,22 @@ REFUSED = {
 def test_refusals_name_the_cause(write, content, message):
     with pytest.raises(fp.InputError, match=message):
         read(write(content))
+
+
+def test_aligned_names_may_hold_spaces(write):
+    path = write("floor area  rate (1/s)  price\n" + BODY.replace(",", "    "))
+    np.testing.assert_array_equal(read(path, x=("floor area", "rate (1/s)")), VALUES)
+
+
+def test_rows_that_resemble_comments_or_units_are_not_lost(write):
+    assert len(read(write("item,area,price\nnails,1,2\n# of boxes,2,3\n#3,3,5\n"), x="area")) == 3
+    assert len(read(write("area;price\n1'200.5;2'400.5\n1.5;3\n"), x="area")) == 2
+    assert fp.fit(write(HEADER + "\nnd,nd,NA\n" + BODY), "price", na="nd", findings=False).dropped == 1
+    assert "'m2', '1/s'" in read_dataset(write(SAVED["units"]), Choice("price")).notes[0]
+
+
+def test_a_dash_is_a_minus_or_an_accountants_zero(write):
+    np.testing.assert_array_equal(read(write("area,price\n–2, $-  \n1,$5\n"), x="area"), [[-2, 0], [1, 5]])
 
 
 def test_missing_cells_are_dropped_and_counted(write):
@@ -184,11 +213,32 @@ DAYS = [(date(2024, 1, day) - date(1970, 1, 1)).days for day in (2, 13, 31)]
         "%Y-%m-%d %H:%M:%S.000",
         "%Y-%m-%dT02:00:00+02:00",
         "%m/%d/%Y %I:%M %p",
+        '"%a, %d %b %Y %H:%M:%S GMT"',
+        '"%d.%m.%Y, %H:%M:%S,000"',
+        "%Y年%m月%d日",
     ],
 )
 def test_dates_become_days(write, form):
     path = write("day,price\n" + "".join(f"{datetime(2024, 1, day):{form}},1\n" for day in (2, 13, 31)))
     np.testing.assert_array_equal(read(path, x="day")[:, 0], DAYS)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "days"),
+    [
+        ("Jan 2024", "Feb 2024", 31),
+        ("01/2024", "02/2024", 31),
+        ("2024/02", "2024/03", 29),
+        ("6:00:00", "18:00:00", 0.5),
+    ],
+)
+def test_months_and_times_alone(write, first, second, days):
+    assert np.diff(read(write(f"day,price\n{first},1\n{second},2\n"), x="day")[:, 0]) == days
+
+
+def test_a_year_first_is_remembered_for_new_rows(write):
+    path = write("day,price\n24-01-01,1\n24-01-02,2\n24-01-13,13\n")
+    np.testing.assert_allclose(fp.fit(path, "price", "day", dates="ymd", findings=False).predict(path), [1, 2, 13])
 
 
 def test_the_order_of_day_and_month_is_never_guessed(write):
@@ -217,9 +267,27 @@ def test_two_spellings_of_a_category_must_be_settled():
     assert read_dataset(data, Choice("y", "gene", categories="gene")).terms == ("gene[Aa]", "gene[aa]")
 
 
-@pytest.mark.parametrize("make", [dict, pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table])
+@pytest.mark.parametrize("make", [dict, pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table, pa.record_batch])
 def test_frames(make):
     np.testing.assert_array_equal(read(make(COLUMNS)), VALUES)
+
+
+def test_row_labels_of_pandas_are_no_predictors_unless_named():
+    frame = pd.DataFrame(COLUMNS, index=[3, 9, 4, 1])
+    for data in (frame.to_dict(), pa.Table.from_pandas(frame), frame.reset_index(names="Unnamed: 0")):
+        np.testing.assert_array_equal(read(data, x=()), VALUES)
+    np.testing.assert_array_equal(read(frame.set_index("area")), VALUES)
+    np.testing.assert_array_equal(read(frame.set_index("area"), x=()), VALUES[:, 1:])
+
+
+def test_a_categorical_column_of_numbers_is_a_category():
+    frame = pd.DataFrame({"gear": pd.Categorical([3, 4, 10, 3]), "y": [1, 2, 3, 4]})
+    assert read_dataset(frame, Choice("y", "gear")).terms == ("gear[4]", "gear[10]")
+
+
+def test_a_dictionary_of_single_values_is_one_row():
+    model = fp.fit({"shop": ["a", "b", "ab", "a"], "t": [0, 0, 0, 1], "y": [1, 2, 3, 4]}, "y", "*", findings=False)
+    np.testing.assert_allclose(model.predict({"shop": "ab", "t": 0}), [3])
 
 
 def test_column_types_of_frames():
@@ -299,3 +367,9 @@ def test_public_files(reference, name, y, x, rows, expected):
     model = fp.fit(reference / "wild" / name, y, x, encoding="gbk" if "gbk" in name else None)
     assert model.rows == rows
     np.testing.assert_allclose([model.solution.intercept, *model.solution.coef], expected, rtol=1e-7)
+
+
+def test_nist_files_as_published(reference):
+    model = fp.fit(reference / "nist" / "Longley.dat", "y", findings=False)
+    assert (model.rows, model.terms[-1]) == (16, "x6")
+    np.testing.assert_allclose(model.solution.intercept, -3482258.63459582, rtol=1e-12)

@@ -7,9 +7,9 @@ from footpoint.cli.console import note, print_json, progress_bar
 from footpoint.cli.options import Columns, Files, HowToRead, Json, Seed, Split, amount, option
 from footpoint.cli.sweep import HeldOut, Splits
 from footpoint.errors import InputError
-from footpoint.model.compare import as_splits, compare_table
+from footpoint.model.compare import compare_table
 from footpoint.model.contenders import METHODS, chosen
-from footpoint.selection.splits import Folds
+from footpoint.selection.splits import Folds, Holdout
 
 
 def compare(
@@ -40,7 +40,7 @@ def compare(
         target_components=amount("--target-components", target_components),
         cv=Folds(cv, seed=seed),
     )
-    splitting = as_splits(holdout, repeats, split, seed)
+    splitting = Holdout.of(holdout, repeats, seed, split, bool(choice.group))
     with progress_bar() as progress:
         comparison = compare_table(files, choice, reading, options, splitting, chosen(method or (), slow), progress)
     for text in comparison.notes:

@@ -54,7 +54,7 @@ def note(text: str) -> None:
 
 
 def print_json(content: dict[str, Any]) -> None:
-    """One line of strict JSON: arrays become lists, and NaN and infinity null."""
+    """One line of strict JSON: arrays become lists, complex numbers pairs, and NaN and infinity null."""
     print(json.dumps(_plain(content), allow_nan=False))
 
 
@@ -85,6 +85,8 @@ def _fail(message: str, status: int) -> NoReturn:
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if isinstance(value, complex):
+        value = [value.real, value.imag]
     if isinstance(value, dict):
         return {key: _plain(part) for key, part in value.items()}
     if isinstance(value, list | tuple):

@@ -1,7 +1,5 @@
 """`footpoint dye fit`, `predict` and `match`."""
 
-import sys
-from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
@@ -14,7 +12,7 @@ from footpoint.cli.groups import expanded
 from footpoint.cli.options import Files, HowToRead, Json, Repeats, Seed, option
 from footpoint.errors import InputError
 from footpoint.tables.inputs import input_paths
-from footpoint.tables.output import atomic, check_outputs, write_csv
+from footpoint.tables.output import check_outputs, text_output, write_csv
 
 if TYPE_CHECKING:  # each command imports the dye house for itself, so that other commands start without it
     from footpoint.dye import DyeHouse, Match
@@ -168,7 +166,7 @@ def _typed_recipe(arguments: list[str]) -> dict[str, float]:
 
 
 def _write(frame: pl.DataFrame, path: Path | None) -> None:
-    with atomic(path) if path else nullcontext(sys.stdout.buffer) as stream:
+    with text_output(path) as stream:
         write_csv(frame, stream)
 
 

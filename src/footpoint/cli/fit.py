@@ -36,7 +36,7 @@ def fit(
         require(module, "report")
     if output and output.suffix.lower() == ".csv":
         raise InputError(f"-o saves a model, which is not CSV: for a table give --coefficients {output}")
-    splitting = as_holdout(holdout, repeats, split, seed)
+    splitting = as_holdout(holdout, repeats, seed, split, bool(choice.group))
     with progress_bar() as progress:
         model = fit_table(
             files,

@@ -56,7 +56,7 @@ def _reading(
     encoding: Annotated[str | None, option("Reading", "Such as cp1252 or gbk; UTF-8 by default.", "NAME")] = None,
     na: Annotated[list[str] | None, option("Reading", "A cell that means missing. Repeats.", "TEXT")] = None,
     decimal: Annotated[str | None, option("Reading", "The decimal mark, a point or a comma.", "MARK")] = None,
-    dates: Annotated[str | None, option("Reading", "How to read 01/02/2024.", "dmy|mdy")] = None,
+    dates: Annotated[str | None, option("Reading", "How to read 01/02/2024.", "dmy|mdy|ymd")] = None,
     sheet: Annotated[str | None, option("Reading", "The sheet of a workbook.", "NAME")] = None,
 ) -> Reading:
     return Reading(sep, skip, footer, encoding, tuple(na or ()), decimal, dates, sheet)

@@ -1,7 +1,5 @@
 """`footpoint predict`."""
 
-import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +11,7 @@ from footpoint.diagnostics.findings import counted
 from footpoint.model import load
 from footpoint.model.prediction import first_outside
 from footpoint.tables.inputs import input_paths
-from footpoint.tables.output import atomic, check_outputs, write_csv
+from footpoint.tables.output import check_outputs, text_output, write_csv
 
 
 def predict(
@@ -28,7 +26,7 @@ def predict(
     check_outputs([output], [model, *input_paths(files)])
     fitted = load(model)
     outside, incomplete, empty, first = 0, 0, 0, None
-    with atomic(output) if output else nullcontext(sys.stdout.buffer) as stream:
+    with text_output(output) as stream:
         for part, (frame, batch) in enumerate(fitted.predict_batches(files, interval, keep or (), reading)):
             write_csv(frame, stream, header=part == 0)
             reasons = frame[:, -1]

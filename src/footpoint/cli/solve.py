@@ -1,6 +1,5 @@
 """`footpoint solve`."""
 
-import sys
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +11,7 @@ from footpoint.arrays import column_norms
 from footpoint.cli.console import note, print_json
 from footpoint.cli.options import HowToRead, Json, Method, option
 from footpoint.tables.inputs import input_paths
-from footpoint.tables.matrices import matrix_lines, read_matrix, write_matrix
+from footpoint.tables.matrices import read_matrix, write_matrix
 from footpoint.tables.output import check_outputs
 
 
@@ -30,12 +29,10 @@ def solve(
     check_outputs([output], [*input_paths(a_file), *input_paths(b_file)])
     A, B = read_matrix(a_file, reading), read_matrix(b_file, reading)
     solution = solve_matrices(A, B, **{field.name: getattr(options, field.name) for field in fields(options)})
-    if output:
-        write_matrix(solution.coef, output)
+    if output or not as_json:
+        write_matrix(solution.coef, output or "-")
     if as_json:
         facts = ("rank", "residual_norms", "relative_error", "error_estimate", "ridge", "components")
         print_json({"coef": solution.X, **{name: getattr(solution, name) for name in facts}})
-    elif not output:
-        sys.stdout.writelines(matrix_lines(solution.X))
     residual = float(column_norms(solution.residual_norms))
     note(f"Rank {solution.rank} of {len(solution.X)}, residual norm {residual:.10g}, by {solution.route}.")

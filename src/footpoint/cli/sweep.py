@@ -7,10 +7,11 @@ from footpoint.api.sweep import sweep_rows
 from footpoint.cli.console import note, print_json, progress_bar
 from footpoint.cli.options import Columns, Files, HowToRead, Json, Method, Seed, Split, option
 from footpoint.errors import InputError, require
-from footpoint.model.compare import as_splits, read_for_splits
+from footpoint.model.compare import read_for_splits
 from footpoint.model.comparison import title
 from footpoint.report.curves import describe_sweep, plot_sweep
 from footpoint.report.style import rendered
+from footpoint.selection.splits import Holdout
 from footpoint.tables.inputs import input_paths
 from footpoint.tables.output import atomic, check_outputs
 
@@ -47,9 +48,9 @@ def sweep(
             raise InputError(f"--plot is {plot}, which names no kind of picture: end it in {', '.join(PICTURES)}")
         require("matplotlib", "report")
     tried = None if values is None else _numbers(values)
-    splitting = as_splits(holdout, repeats, split, seed)
+    splitting = Holdout.of(holdout, repeats, seed, split, bool(choice.group))
     with progress_bar() as progress:
-        dataset, options = read_for_splits(files, choice, reading, options, splitting, progress)
+        dataset, options = read_for_splits(files, choice, reading, options, progress)
         curves = sweep_rows(dataset.rows, options, splitting, over.replace("-", "_"), tried, timings)
     if plot:
         with atomic(plot) as stream:

@@ -64,9 +64,7 @@ def fit(
     ('D1', array([[1. , 0.1]]))
     """
     choice = Choice(y or READINGS, x or DYES, weights=weights, group=group, missing=missing)
-    splitting = as_holdout(holdout or None, repeats, split, seed)
-    if split == "random" and choice.group:
-        raise InputError("--split random ignores groups: leave out either it or --group")
+    splitting = as_holdout(holdout or None, repeats, seed, split, bool(choice.group))
     notes: list[str] = []
     dyeings, dyes, readings, known_unit, groups = _read(
         data, choice, Unit.named(unit), Reading(**reading), not x, notes
@@ -97,6 +95,7 @@ def _read(
     """The usable rows; the names of the dyes and readings that they hold; their unit; and their groups."""
     sources = open_sources(data, choice.wanted(), reading)
     names = sources[0].names
+    notes += sources[0].notes
     readings, wavelengths = by_wavelength(select(sources, choice.y, reading))
     weights = [] if choice.weights is None else [names.all[names.place(choice.weights)]]
     group = names.select(choice.group)

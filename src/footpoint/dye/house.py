@@ -157,7 +157,7 @@ class DyeHouse:
         """Write the house for `dye.load`. If that fails, an earlier file of this name is left as it was."""
         check_outputs([path], self.sources)
         with atomic(path) as stream:
-            archive.write(self, stream)
+            archive.write(self, stream, archive.DYE_HOUSE)
 
     def __repr__(self) -> str:
         return text.describe_house(self)
@@ -194,7 +194,7 @@ def load(path: PathLike) -> DyeHouse:
     Raises:
         InputError: The file is missing, truncated, damaged, of a later version, or not a dye house's.
     """
-    return archive.read(DyeHouse, path, _check, "footpoint dye fit")
+    return archive.read(DyeHouse, path, _check, archive.DYE_HOUSE)
 
 
 def _check(house: DyeHouse) -> None:

@@ -6,6 +6,7 @@ asks for, and each value is checked against them, so loading runs nothing that t
 
 import json
 import math
+import os
 import types
 import zipfile
 import zlib
@@ -22,7 +23,11 @@ from footpoint.tables.output import PathLike
 
 T = TypeVar("T")
 
-FORMAT, VERSION, DOCUMENT = "footpoint model", 1, "model.json"
+VERSION, DOCUMENT = 1, "model.json"
+MODEL, DYE_HOUSE = "footpoint model", "footpoint dye house"
+
+_USES = {MODEL: ("footpoint", "footpoint.load"), DYE_HOUSE: ("footpoint dye", "footpoint.dye.load")}
+"""For each format, the commands and the function that take it."""
 
 _NOT_FINITE = ("nan", "inf", "-inf")
 _FAULTS = (
@@ -31,7 +36,7 @@ _FAULTS = (
 )
 
 
-def write(record: Any, stream: IO[bytes]) -> None:
+def write(record: Any, stream: IO[bytes], form: str = MODEL) -> None:
     """Optional fields that are None are left out, as are those marked `saved=False` in their metadata."""
     with zipfile.ZipFile(stream, "w") as archive:
 
@@ -41,30 +46,34 @@ def write(record: Any, stream: IO[bytes]) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
             return name
 
-        document = {"format": FORMAT, "version": VERSION, "model": _plain(record, store)}
+        document = {"format": form, "version": VERSION, "model": _plain(record, store)}
         archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document, indent=1, allow_nan=False))
 
 
-def read(kind: type[T], path: PathLike, check: Callable[[T], None], command: str = "footpoint fit") -> T:
-    """The record in a file that `command` wrote. `check` raises a ValueError if its parts do not agree."""
+def read(kind: type[T], path: PathLike, check: Callable[[T], None], form: str = MODEL) -> T:
+    """The record in a file of the format `form`. `check` raises a ValueError if its parts do not agree."""
     try:
-        stream = open(path, "rb")  # noqa: SIM115
+        stream = open(os.path.expanduser(path), "rb")  # noqa: SIM115
     except OSError as error:
         raise InputError(f"the model {path} cannot be read: {error.strerror}") from None
     try:
         with stream, zipfile.ZipFile(stream) as archive:
             document = json.loads(_member(archive, DOCUMENT).read())
-            if document["format"] != FORMAT:
-                raise ValueError(f"its format is {document['format']!r}")
-            if (version := document["version"]) == VERSION:
+            found, version = document["format"], document["version"]
+            if found not in _USES:
+                raise ValueError(f"its format is {found!r}")
+            if (found, version) == (form, VERSION):
                 record: T = _typed(kind, document["model"], archive)
                 check(record)
                 return record
     except _FAULTS as error:
         raise InputError(
-            f"{path} is not a footpoint model, or is truncated or damaged ({str(error)[:200]}): "
-            f"give a file written by {command} -o, or fit again"
+            f"{path} is not a {form}, or is truncated or damaged ({str(error)[:200]}): "
+            f"give a file written by {_USES[form][0]} fit -o, or fit again"
         ) from None
+    if found != form:
+        command, function = _USES[found]
+        raise InputError(f"{path} is a {found}, not a {form}: use {command} predict, or {function} in Python")
     raise InputError(
         f"{path} is a model of format version {version!r}, and this footpoint reads version {VERSION}: "
         "upgrade footpoint, or fit again"

@@ -14,7 +14,6 @@ from footpoint.arrays import Floats, column_norms, ratio
 from footpoint.errors import ConvergenceError, InputError
 from footpoint.model.comparison import Comparison, Result
 from footpoint.model.contenders import METHODS, SLOW, Predictor, Training, chosen
-from footpoint.model.fitting import as_holdout
 from footpoint.rows import Access, ArrayRows, Block, Rows
 from footpoint.selection.splits import Folds, Holdout
 from footpoint.tables.batches import Progress
@@ -76,7 +75,7 @@ def compare(
     """
     choice = Choice(y, x, formula, intercept, weights, group, categories, normalize_rows, missing)
     options = Options(intercept, ridge, components, target_components, cv=Folds(cv, seed=seed))
-    splitting = as_splits(holdout, repeats, split, seed)
+    splitting = Holdout.of(holdout, repeats, seed, split, bool(choice.group))
     return compare_table(data, choice, Reading(**reading), options, splitting, chosen(methods, slow))
 
 
@@ -90,7 +89,7 @@ def compare_table(
     progress: Progress | None = None,
 ) -> Comparison:
     """`compare`, with its options already gathered into records."""
-    dataset, options = read_for_splits(data, choice, reading, options, holdout, progress)
+    dataset, options = read_for_splits(data, choice, reading, options, progress)
     trials = [_Trial(name) for name in methods]
     for train, test in dataset.splits(holdout):
         training, test = Training(_held(train), options), _held(test)
@@ -100,18 +99,10 @@ def compare_table(
     return Comparison(results, holdout, dataset.tally.used, dataset.notes)
 
 
-def as_splits(share: float, repeats: int, split: str, seed: int) -> Holdout:
-    if (holdout := as_holdout(share, repeats, split, seed)) is None:
-        raise InputError("holdout is None, but methods are scored on held-out rows: give their share, such as 0.2")
-    return holdout
-
-
 def read_for_splits(
-    data: Data, choice: Choice, reading: Reading, options: Options, holdout: Holdout, progress: Progress | None
+    data: Data, choice: Choice, reading: Reading, options: Options, progress: Progress | None
 ) -> tuple[Dataset, Options]:
     """The table, and the options with what the table settles: the intercept, and whether targets have gaps."""
-    if holdout.random and choice.group:
-        raise InputError("--split random ignores groups: leave out either it or --group")
     dataset = read_dataset(data, choice, reading, progress)
     missing = "drop" if dataset.tally.partial else "error"
     return dataset, replace(options, intercept=dataset.design.intercept, missing=missing)

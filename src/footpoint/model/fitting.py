@@ -79,18 +79,16 @@ def fit(
     if unknown := set(options) - {field.name for field in fields(Options)}:
         raise TypeError(f"fit() got an unexpected keyword argument {min(unknown)!r}")
     choice = Choice(y, x, formula, intercept, weights, group, categories, normalize_rows, missing)
-    splitting = as_holdout(holdout, repeats, split, seed)
+    splitting = as_holdout(holdout, repeats, seed, split, bool(choice.group))
     cv = options.pop("cv", Options.cv)
     method = Options(intercept, cv=cv if isinstance(cv, Folds) else Folds(cv, seed=seed), **options)
     return fit_table(data, choice, reading, method, splitting, findings=findings, scheduler=scheduler)
 
 
-def as_holdout(share: float | None, repeats: int, split: str, seed: int) -> Holdout | None:
-    if split not in ("grouped", "random"):
-        raise InputError(f'split is {split!r}: give "grouped" or "random"')
+def as_holdout(share: float | None, repeats: int, seed: int, split: str, has_groups: bool) -> Holdout | None:
     if share is None and (repeats != 1 or split != "grouped"):
         raise InputError("--repeats and --split describe a holdout: give its share too, as in --holdout 0.2")
-    return None if share is None else Holdout(share, repeats, seed, split == "random")
+    return None if share is None else Holdout.of(share, repeats, seed, split, has_groups)
 
 
 def fit_table(
@@ -106,8 +104,6 @@ def fit_table(
     flags: bool = False,
 ) -> Model:
     """`fit`, with its options already gathered into records. With `flags`, remedies speak of the command line."""
-    if holdout and holdout.random and choice.group:
-        raise InputError("--split random ignores groups: leave out either it or --group")
     if isinstance(options.cv, Folds) and options.cv.groups is not None:
         raise InputError("a table names its groups by column: give group=... in place of Folds(groups=...)")
     if scheduler is not None and options.loss_kind is Loss.ABSOLUTE:
@@ -130,6 +126,7 @@ def fit_table(
             scores,
             diagnosis.findings if findings else (),
             dataset.layout.weights,
+            reading.na,
             diagnosis.survey if findings else None,
             tuple(str(path.absolute()) for path in input_paths(data)),
         )

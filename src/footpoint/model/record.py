@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -23,7 +23,7 @@ from footpoint.tables.batch import Batch
 from footpoint.tables.choice import Patterns
 from footpoint.tables.design import Design
 from footpoint.tables.inputs import Data
-from footpoint.tables.output import PathLike, atomic, check_outputs, write_csv
+from footpoint.tables.output import PathLike, atomic, check_outputs, text_output, write_csv
 from footpoint.tables.reading import Reading
 
 
@@ -47,6 +47,8 @@ class Model:
     findings: tuple[Finding, ...] = ()
     weights: str | None = None
     """The column that held the rows' weights."""
+    na: tuple[str, ...] = ()
+    """The user's ways to write a missing value, which hold for new rows too unless they come with their own."""
     survey: Survey | None = field(default=None, metadata={"saved": False})
     """The sample of rows behind the findings. No row is saved."""
     sources: tuple[str, ...] = field(default=(), metadata={"saved": False})
@@ -88,7 +90,7 @@ class Model:
             ExtrapolationWarning: Rows lie far outside the training data. `predict_table` says which.
         """
         parts, outside, first = [], 0, None
-        for batch in read_inputs(self.design, data, Reading(**reading)):
+        for batch in read_inputs(self.design, data, self._reading(Reading(**reading))):
             _, predicted, reasons = self._predict(batch)
             parts.append(predicted)
             first = first or first_outside(batch, reasons)
@@ -120,7 +122,7 @@ class Model:
         if interval is not None and self.inference.caveat:
             raise InputError(f"this model has no standard errors, and so no intervals: {self.inference.caveat}")
         keep, weights = [keep] if isinstance(keep, str) else keep, None if interval is None else self.weights
-        for batch in read_inputs(self.design, data, reading, keep, weights):
+        for batch in read_inputs(self.design, data, self._reading(reading), keep, weights):
             A, predicted, reasons = self._predict(batch)
             parts = {"": predicted}
             if interval is not None:
@@ -142,7 +144,7 @@ class Model:
     def export(self, path: PathLike) -> None:
         """Write `coefficients` as CSV, with all their digits. A name such as =1+1 stays text in a spreadsheet."""
         check_outputs([path], self.sources)
-        with atomic(path) as stream:
+        with text_output(path) as stream:
             write_csv(self.coefficients(), stream)
 
     def save(self, path: PathLike) -> None:
@@ -172,6 +174,9 @@ class Model:
         with suppress(MissingExtraError):
             return fragment(self)
         return None
+
+    def _reading(self, reading: Reading) -> Reading:
+        return replace(reading, na=reading.na or self.na)
 
     def _predict(self, batch: Batch) -> tuple[Floats, Floats, pl.Series]:
         A = self.design.A(batch)

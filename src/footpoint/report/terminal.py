@@ -83,7 +83,8 @@ def facts(model: Fitted) -> Iterator[tuple[str, str]]:
 
 def _method(model: Fitted) -> Iterator[str]:
     solution: Solution = model.solution
-    yield "least squares" if solution.loss is Loss.SQUARED else f"{solution.loss.value} loss"
+    if not any(f"{solution.loss.value}'s" in step.lower() for step in solution.route.steps):
+        yield "least squares" if solution.loss is Loss.SQUARED else f"{solution.loss.value} loss"
     if not model.design.intercept:
         yield "no intercept"
     if model.design.normalize_rows:

@@ -177,7 +177,9 @@ class Parser:
             elif series.dtype == pl.Float64 and column.kind is Kind.NUMBER and not self.reading.na:
                 values.append(series)
             else:
-                values.append(to_values(series, column, source, cells.lines, self.reading).alias(str(place)))
+                predictor = column.name in self.required and column.name != self.weights
+                series = to_values(series, column, source, cells.lines, self.reading, predictor)
+                values.append(series.alias(str(place)))
         rows = len(cells.lines)
         matrix = pl.DataFrame(values).to_numpy(order="fortran") if values else np.empty((rows, 0))
         low, high = matrix.min(axis=0, initial=np.inf), matrix.max(axis=0, initial=-np.inf)

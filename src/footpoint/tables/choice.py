@@ -1,7 +1,10 @@
 """Which columns play which part, and the design that follows from the top of the table."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+
+import polars as pl
 
 from footpoint.errors import InputError
 from footpoint.tables.batch import Parser
@@ -17,6 +20,7 @@ from footpoint.tables.source import Source
 Patterns = str | Sequence[str]
 
 _CONSTANTS = ("pi", "np.pi")
+_UNNAMED = re.compile(r"|Unnamed: \d+")  # the latter is what pandas calls such a column
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,7 @@ def plan(sources: Sequence[Source], choice: Choice, reading: Reading) -> Plan:
         targets += [to_variable(*factor, lambda name: _resolve(names, name)) for factor in formula.targets]
         declared += [names.all[names.place(name)] for name in formula.categories()]
     measured = list(dict.fromkeys(name for target in targets for name in _columns_of(target)))
-    notes: list[str] = []
+    notes = list(sources[0].notes)
 
     def others() -> list[str]:
         taken = {*measured, *group, weights}
@@ -108,6 +112,8 @@ def plan(sources: Sequence[Source], choice: Choice, reading: Reading) -> Plan:
     )
     _require_apart(design, measured)
     notes += [f"Column {c.name!r} is in {UNIT}." for c in inputs if c.kind is Kind.DATE]
+    types = zip(names.all, sources[0].head.dtypes, strict=True)
+    declared += [name for name, kind in types if kind in (pl.Categorical, pl.Enum)]
     parser = _parser(design, measured, weights, group, reading)
     return Plan(design, replace(parser, missing=choice.missing), tuple(group), frozenset(declared), tuple(notes))
 
@@ -142,12 +148,12 @@ def _numeric_columns(
     sources: Sequence[Source], candidates: list[str], declared: list[str], reading: Reading, notes: list[str]
 ) -> list[str]:
     """The numeric and the declared among the candidates. The others are noted."""
-    first, named = sources[0], [name for name in candidates if name]
+    first, named = sources[0], [name for name in candidates if not _UNNAMED.fullmatch(name)]
     kinds = infer_kinds(sources, named, reading)
     chosen = {name: None for name in named if kinds[name] is Kind.NUMBER or name in declared}
     if left := [name for name in named if name not in chosen]:
         notes.append(f"Left out, as not numeric: {listing(left, 30)}. Name columns with -x to use them.")
-    unnamed = (first.head[:, place] for place, name in enumerate(first.names.all) if not name)
+    unnamed = (first.head[:, place] for place, name in enumerate(first.names.all) if _UNNAMED.fullmatch(name))
     if any(cells.cast(str).str.strip_chars().str.len_bytes().sum() for cells in unnamed):
         notes.append("Left out: the columns that have no name.")
     for source in sources[1:]:

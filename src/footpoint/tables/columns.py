@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
+import numpy as np
 import polars as pl
 
 from footpoint.arrays import Integers
@@ -25,7 +26,7 @@ class Column:
     name: str
     kind: Kind
     order: str | None = None
-    """For dates that end with the year: "dmy" or "mdy"."""
+    """For dates that do not show it: "dmy", "mdy" or "ymd"."""
 
 
 def infer_kinds(sources: Sequence[Source], names: Sequence[str], reading: Reading) -> dict[str, Kind | None]:
@@ -49,12 +50,17 @@ def date_order(sources: Sequence[Source], name: str, reading: Reading, usual: st
     """Whether the day or the month comes first, from the first dates that can be read only one way."""
     if reading.dates:
         return reading.dates
-    doubtful = None
+    doubtful: object = None
     for _, cells in _all_cells(sources, name):
         if cells.dtype.is_temporal():
             return None
         text = cells.cast(pl.String).unique(maintain_order=True)
         dmy, mdy = parse_dates(text, "dmy"), parse_dates(text, "mdy")
+        if usual == "ymd" and parse_dates(text, usual).count() >= max(dmy.count(), mdy.count()):
+            return usual
+        if usual is None and dmy.count() > mdy.count() and (year_first := _year_first(text, dmy)):
+            doubtful = year_first
+            break
         if dmy.count() != mdy.count():
             return "dmy" if dmy.count() > mdy.count() else "mdy"
         doubtful = doubtful or text.filter(dmy != mdy).first()
@@ -62,10 +68,19 @@ def date_order(sources: Sequence[Source], name: str, reading: Reading, usual: st
             return None
     if doubtful is not None and usual is None:
         raise InputError(
-            f"column {name!r} holds dates such as {doubtful!r}, and none shows whether the day or the month "
-            "comes first: give --dates dmy or --dates mdy"
+            f"column {name!r} holds dates such as {doubtful!r}, and none shows whether the day, the month or the "
+            "year comes first: give --dates dmy, mdy or ymd"
         )
     return usual
+
+
+def _year_first(text: pl.Series, dmy: pl.Series) -> str | None:
+    """One of dates such as 24-01-31, if they would lie closer together with the year first."""
+    ymd = parse_dates(text, "ymd")
+    closer = ymd.count() >= dmy.count() > 1 and np.ptp(ymd.drop_nulls().to_numpy()) < np.ptp(
+        dmy.drop_nulls().to_numpy()
+    )
+    return text.filter(ymd != dmy)[0] if closer else None
 
 
 def _all_cells(sources: Sequence[Source], name: str) -> Iterator[tuple[Source, pl.Series]]:
@@ -105,8 +120,13 @@ def mostly(holds: pl.Series, cells: pl.Series) -> bool:
     return 2 * int(holds.sum()) >= len(cells) or 2 * cells.filter(holds).n_unique() > cells.n_unique()
 
 
-def to_values(cells: pl.Series, column: Column, source: Source, lines: Integers, reading: Reading) -> pl.Series:
-    """A column of numbers or dates as float64, with null or NaN where a value is missing."""
+def to_values(
+    cells: pl.Series, column: Column, source: Source, lines: Integers, reading: Reading, predictor: bool = False
+) -> pl.Series:
+    """A column of numbers or dates as float64, with null or NaN where a value is missing.
+
+    Only a `predictor` of a fit could be a category instead, which a refusal then suggests.
+    """
 
     def refusal(row: int, problem: str) -> InputError:
         cell = str(cells[row])[:60]
@@ -128,7 +148,7 @@ def to_values(cells: pl.Series, column: Column, source: Source, lines: Integers,
             raise refusal(row, "which is not in the unit of the cells above it: use one unit in a column")
     unread = values.is_null().arg_true()
     if len(stray := unread.filter(~is_missing(cells.gather(unread), reading.na))):
-        raise refusal(stray[0], _remedy(cells[stray[0]], column, source.decimal))
+        raise refusal(stray[0], _remedy(cells[stray[0]], column, source.decimal, predictor))
     return _without_sentinels(values, reading, source.decimal)
 
 
@@ -157,13 +177,13 @@ def _without_sentinels(values: pl.Series, reading: Reading, mark: str) -> pl.Ser
     return values.set(values.is_in(sentinels).fill_null(False), None) if sentinels else values
 
 
-def _remedy(cell: str, column: Column, mark: str) -> str:
+def _remedy(cell: str, column: Column, mark: str, predictor: bool) -> str:
     if column.kind is Kind.DATE:
         return "which is not a date like the others: write it as 2024-01-31, or give --dates or --na"
     other = "," if mark == "." else "."
     if parse_numbers(pl.Series([cell]), other).count():
         return f'but the decimal mark was taken to be "{mark}": correct the cell, or give --decimal "{other}"'
+    remedy = f"correct it or delete the line, or give --na {cell[:60]!r} if it marks a missing value"
     return (
-        f"which is not a number: correct it or delete the line, give --na {cell[:60]!r} if it marks a "
-        f"missing value, or --category {column.name!r} if the column holds labels"
+        f"which is not a number: {remedy}" + f", or --category {column.name!r} if the column holds labels" * predictor
     )

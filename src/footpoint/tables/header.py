@@ -7,10 +7,11 @@ details lose on one count or the other.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from footpoint.tables.names import Names
+from footpoint.tables.names import Names, listing
+from footpoint.tables.numbers import NO_NUMBER
 
 Grid = list[list[str]]
 
@@ -18,6 +19,8 @@ HEAD_ROWS = 300
 """How far down the header is looked for."""
 
 _NEIGHBOURS = 20
+_UNIT_ROWS = 2
+_FIGURE = re.compile(r"(\W*|\w*\$\s*)\d(?!/[^\d])")  # anything that starts like a number, except a unit such as 1/s
 _NUMBER = re.compile(r"\W{0,3}\d[\d.,\s]*([eE][-+]?\d+)?\W{0,3}")
 
 
@@ -28,24 +31,43 @@ class Header:
     """The first row of the grid that is below the header."""
     merit: tuple[int, bool, int]
     """Names found; whether the rows below agree in width; 2 for words, 1 for no header, 0 for numbers."""
+    notes: tuple[str, ...] = ()
 
 
-def find_header(grid: Grid, wanted: Sequence[str]) -> Header | None:
-    """The best header for these rows of cells, or None if they are all empty."""
-    candidates = list(_candidates(grid, wanted))
+def find_header(grid: Grid, wanted: Sequence[str], labelled: bool = False) -> Header | None:
+    """The best header for these rows of cells, or None if they are all empty.
+
+    In a `labelled` table, a cell more than the header has is the row's label, whatever it holds.
+    """
+    candidates = list(_candidates(grid, wanted, labelled))
     best = max((header.merit for header in candidates), default=None)
     return max((h for h in candidates if h.merit == best), key=lambda header: _words(header.names), default=None)
 
 
-def _candidates(grid: Grid, wanted: Sequence[str]) -> Iterator[Header]:
+def below_units(header: Header, grid: Grid, na: Sequence[str]) -> Header:
+    """Pass over rows under the header that have no number, and words above several columns of numbers."""
+    rows = [[cell.strip() for cell in row] for row in grid[header.body : header.body + _NEIGHBOURS]]
+    first = next((index for index, row in enumerate(rows) if any(map(_FIGURE.match, row))), 0)
+    for row in rows[: min(first, _UNIT_ROWS)]:
+        units = [cell for cell, below in zip(row, rows[first], strict=False) if cell and _is_number(below)]
+        if len(units) < 2 or all(re.match(NO_NUMBER, cell) or cell in na for cell in units):
+            break
+        note = f"Passed over, as no data: the row below the header with {listing(units, 4)}."
+        header = replace(header, body=header.body + 1, notes=(*header.notes, note))
+    return header
+
+
+def _candidates(grid: Grid, wanted: Sequence[str], labelled: bool) -> Iterator[Header]:
     filled = [(index, row, width) for index, row in enumerate(grid) if (width := _width(row))]
     run = 0  # rows in succession that look like data
     for position, (index, row, _) in enumerate(filled):
         below = filled[position + 1 : position + 1 + _NEIGHBOURS]
         rows = [cells for _, cells, _ in below]
-        names = _with_row_labels(_uncommented(row, rows), rows)
+        names = _with_row_labels(_uncommented(row, rows), rows, labelled)
+        if names and names[0].startswith(("#", "'")):  # these may be part of a name, or not
+            names = max(names, [name.strip("#' ") for name in names], key=lambda names: _found(names, wanted))
         agrees = _agrees(names, below)
-        numbers = any(_NUMBER.fullmatch(cell.strip()) for cell in row)
+        numbers = any(map(_is_number, row))
         yield Header(names, index + 1, (_found(names, wanted), agrees, 0 if numbers else 2))
         is_data = numbers and _agrees(row, below) and not row[0].startswith("#")
         run = run + 1 if is_data else 0
@@ -69,8 +91,12 @@ def _width(row: list[str]) -> int:
     return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
 
 
+def _is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell.strip()) is not None
+
+
 def _words(row: list[str]) -> int:
-    return sum(bool(cell.strip()) and not _NUMBER.fullmatch(cell.strip()) for cell in row)
+    return sum(bool(cell.strip()) and not _is_number(cell) for cell in row)
 
 
 def _agrees(names: list[str], below: list[tuple[int, list[str], int]]) -> bool:
@@ -80,16 +106,16 @@ def _agrees(names: list[str], below: list[tuple[int, list[str], int]]) -> bool:
 
 
 def _uncommented(row: list[str], below: Grid) -> list[str]:
-    """`# x y`, as NumPy writes a header. A column that is really called # keeps its place."""
+    """`# x y`, as NumPy writes a header, or `Data: x y`. A column that is really called # keeps its place."""
     first = row[0].strip()
-    if first in ("#", "%"):
+    if first in ("#", "##", "%") or first.endswith(":"):
         return row[1:] if below and len(row) > len(below[0]) else row
     return [first[2:], *row[1:]] if first.startswith(("# ", "% ")) else row
 
 
-def _with_row_labels(names: list[str], below: Grid) -> list[str]:
-    """R and pandas number the rows, and leave that column out of the header."""
+def _with_row_labels(names: list[str], below: Grid, labelled: bool) -> list[str]:
+    """R and pandas label the rows, and leave that column out of the header."""
     if len(below) < 3 or any(_width(row) != len(names) + 1 for row in below):
         return names
     counts = [str(count) for count in range(len(below) + 1)]
-    return ["", *names] if [row[0] for row in below] in (counts[:-1], counts[1:]) else names
+    return ["", *names] if labelled or [row[0] for row in below] in (counts[:-1], counts[1:]) else names

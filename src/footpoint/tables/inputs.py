@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -54,8 +54,8 @@ def open_sources(data: Data, wanted: Sequence[str], reading: Reading) -> list[So
         return [_open_path(path, wanted, reading) for path in paths]
     if hasattr(data, "read") and not hasattr(data, "columns"):
         return [_spool(data, "the stream", wanted, reading)]
-    frame, names = _to_polars(data)
-    return [Columnar(frame, Names(names, "the data frame"), reading)]
+    frame, names = _to_polars(data, wanted)
+    return [Columnar(frame, _names(names, "the data frame"), reading)]
 
 
 def _open_path(path: Path, wanted: Sequence[str], reading: Reading) -> Source:
@@ -81,7 +81,12 @@ def _open_file(path: Path, label: str, wanted: Sequence[str], reading: Reading) 
         names = scan_parquet(path).collect_schema().names()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise damaged(label, "Parquet file", error) from None
-    return Columnar(path, Names(("" if n.startswith("__index_level_") else n for n in names), label), reading)
+    return Columnar(path, _names(names, label), reading)
+
+
+def _names(names: list[str], owner: str) -> Names:
+    """Arrow and Parquet keep pandas' row labels in a column, which has no name of the user's."""
+    return Names(("" if name.startswith("__index_level_") else name for name in names), owner)
 
 
 def _spool(pipe: IO[Any], label: str, wanted: Sequence[str], reading: Reading) -> Source:
@@ -103,7 +108,7 @@ def _spool(pipe: IO[Any], label: str, wanted: Sequence[str], reading: Reading) -
     return source
 
 
-def _to_polars(data: Data) -> tuple[pl.DataFrame, list[str]]:
+def _to_polars(data: Data, wanted: Sequence[str] = ()) -> tuple[pl.DataFrame, list[str]]:
     if isinstance(data, Mapping):
         try:
             data = pl.DataFrame({str(name): _series(values) for name, values in data.items()})
@@ -116,8 +121,13 @@ def _to_polars(data: Data) -> tuple[pl.DataFrame, list[str]]:
     import narwhals as nw
 
     if nw.dependencies.is_pandas_dataframe(data):  # by column, as its names may repeat or be numbers
-        columns = {str(place): _from_pandas(column) for place, (_, column) in enumerate(data.items())}
-        return pl.DataFrame(columns), [str(name) for name in data.columns]
+        items, asked = list(data.items()), Names(wanted)
+        labels = (name for name in data.index.names if name not in (None, *data.columns) and asked.named(str(name)))
+        items += [(name, data.index.get_level_values(name).to_series()) for name in labels]
+        columns = {str(place): _from_pandas(column) for place, (_, column) in enumerate(items)}
+        return pl.DataFrame(columns), [str(name) for name, _ in items]
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):  # a table, or batches of one
+        return _to_polars(pl.DataFrame(data))
     frame = nw.from_native(data, pass_through=True)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         raise InputError(
@@ -130,6 +140,10 @@ def _to_polars(data: Data) -> tuple[pl.DataFrame, list[str]]:
 def _series(values: Any) -> pl.Series:
     if hasattr(values, "isna"):
         return _from_pandas(values)
+    if isinstance(values, Mapping):  # by row label, as pandas' to_dict gives
+        values = values.values()
+    elif isinstance(values, str) or not isinstance(values, Iterable):  # a single row
+        values = [values]
     return pl.Series(values if isinstance(values, pl.Series | np.ndarray) else list(values), strict=False)
 
 
@@ -143,4 +157,5 @@ def _from_pandas(column: Any) -> pl.Series:
         plain = isinstance(column.dtype, np.dtype)
         return pl.Series(column.to_numpy() if plain else column.to_numpy(np.float64, na_value=np.nan))
     cells = column.astype(str).to_numpy(object, na_value="")
-    return pl.Series(cells.tolist(), dtype=pl.String).set(pl.Series(column.isna().to_numpy()), None)
+    text = pl.Series(cells.tolist(), dtype=pl.String).set(pl.Series(column.isna().to_numpy()), None)
+    return text.cast(pl.Categorical) if column.dtype.name == "category" else text

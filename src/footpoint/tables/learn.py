@@ -23,6 +23,9 @@ SQUARES = 8
 _MOST_LEVELS = 2_000_000
 """Counting stops here, so that the count itself stays within bounds. No machine holds that factor."""
 
+_OWN_LEVELS = 0.9
+"""Labels with digits, and so many for each row, are numbers or dates in a form that is not known, or identifiers."""
+
 _QUANTITY = r"^[-+]?\d[\d.,]*\s*([^\d\s.,].{0,7})$"
 
 
@@ -120,6 +123,9 @@ def _require_labels(name: str, counts: pl.DataFrame, batches: Batches) -> None:
     units = labels.str.extract(_QUANTITY)
     if len(labels) > 2 and units.n_unique() == 1 and units[0] is not None:
         _refuse_first(name, labels, f"a number with a unit: remove {units[0]!r} from the cells, or {settle}", batches)
+    if len(labels) > max(2, _OWN_LEVELS * int(rows.sum())) and labels.str.contains(r"\d").all():
+        problem = "and nearly every row something else, so it cannot be a category: write plain numbers, or dates"
+        _refuse_first(name, labels, f"{problem} such as 2024-01-31, or {settle}", batches)
     spellings: dict[str, str] = {}
     for label in labels.gather(rows.arg_sort(descending=True)):
         if (usual := spellings.setdefault(fold(label).rstrip("."), label)) != label:

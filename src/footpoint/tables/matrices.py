@@ -1,11 +1,9 @@
 """Bare matrices in files: NumPy's, Matrix Market, and any table whose cells are all numbers."""
 
-import gzip
 import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,7 +13,7 @@ from footpoint.errors import InputError
 from footpoint.tables.columns import Column, Kind, to_values
 from footpoint.tables.inputs import input_paths, open_sources
 from footpoint.tables.names import listing
-from footpoint.tables.output import PathLike, atomic
+from footpoint.tables.output import PathLike, text_output
 from footpoint.tables.reading import Reading
 from footpoint.tables.source import Source, damaged
 
@@ -48,30 +46,19 @@ def read_matrix(name: PathLike, reading: Reading | None = None) -> Matrix:
 
 def write_matrix(X: Matrix, path: PathLike) -> None:
     """Write X with all its digits, in the format that the name's ending asks for; text by default."""
-    kind = _kind(Path(path))
-    with atomic(path) as stream:
+    kind = _kind(Path(path)).removesuffix(".gz")
+    with text_output(path) as stream:
         if kind == ".npy":
             np.save(stream, X)
         elif kind == ".npz":
             np.savez(stream, X=X)
-        elif kind.endswith(".gz"):
-            with gzip.GzipFile("", "wb", fileobj=stream, mtime=0) as packed:
-                _write_text(X, packed, kind.removesuffix(".gz"))
+        elif kind == ".mtx":
+            from scipy.io import mmwrite
+
+            mmwrite(stream, X.reshape(len(X), -1), symmetry="general")
         else:
-            _write_text(X, stream, kind)
-
-
-def matrix_lines(X: Matrix, sep: str = " ") -> Iterator[str]:
-    return (sep.join(map(repr, row)) + "\n" for row in X.reshape(len(X), -1).tolist())
-
-
-def _write_text(X: Matrix, stream: Any, kind: str) -> None:
-    if kind == ".mtx":
-        from scipy.io import mmwrite
-
-        mmwrite(stream, X.reshape(len(X), -1), symmetry="general")
-    else:
-        stream.writelines(line.encode() for line in matrix_lines(X, {".csv": ",", ".tsv": "\t"}.get(kind, " ")))
+            sep = {".csv": ",", ".tsv": "\t"}.get(kind, " ")
+            stream.writelines(f"{sep.join(map(repr, row))}\n".encode() for row in X.reshape(len(X), -1).tolist())
 
 
 def _kind(path: Path) -> str:

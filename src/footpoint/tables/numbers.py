@@ -9,7 +9,7 @@ from footpoint.errors import InputError
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "?")
 """Missing values in any column. `--na` replaces these in text columns, where NA may be Namibia."""
 
-_NO_NUMBER = r"(?i)^(|n\.?/?a\.?|#n/a|<na>|nan|nat|null|none|\\n|[-–—?*.]+)$"
+NO_NUMBER = r"(?i)^(|n\.?/?a\.?|#n/a|<na>|nan|nat|null|none|\\n|[-–—?*.]+)$"
 _DRESS = r"^[-+(\s]*(?:[A-Z]{0,2}\p{Sc})?[-+(\s]*|[\s)]*[%\p{Sc}]?[\s)]*$"
 _GROUPED = r"[1-9]\d{0,2}(?:(?:G\d{2,3})*G\d{3}|(?:[\s'’]\d{3})+)"
 _AMBIGUOUS = r"^[1-9]\d{0,2}[.,]\d{3}$"
@@ -24,7 +24,7 @@ def _form(mark: str) -> str:
 def is_missing(text: pl.Series, na: tuple[str, ...]) -> pl.Series:
     """Whether each cell of a numeric column says that there is no value."""
     text = text.str.strip_chars().fill_null("")
-    return text.str.contains(_NO_NUMBER) | text.is_in(na)
+    return text.str.contains(NO_NUMBER) | text.is_in(na)
 
 
 def parse_numbers(text: pl.Series, mark: str) -> pl.Series:
@@ -39,14 +39,16 @@ def parse_numbers(text: pl.Series, mark: str) -> pl.Series:
 
 
 def _parse_dressed(text: pl.Series, mark: str) -> pl.Series:
-    cell = pl.col("cell").str.replace_all("−", "-", literal=True)
+    cell = pl.col("cell").str.replace_all("[−–]", "-")
     bare = cell.str.replace_all(_DRESS, "")
     thousands = r"[,\s'’]" if mark == "." else r"[.\s'’]"
     digits = bare.str.replace_all(thousands, "").str.replace(",", ".", literal=True).str.replace("[dD]", "e")
     size = digits.cast(pl.Float64, strict=False)
     negative = cell.str.contains(r"^[^\d.,]*-|^[^\d.,]*\(.*\)")
     value = (
-        pl.when(bare.str.contains(_form(mark)) & ~cell.str.contains(r"^[^\d.,]*[-+][^\d.,]*[-+]"))
+        pl.when(cell.str.contains(r"^\p{Sc}\s*-$|^-\s*\p{Sc}$"))  # zero, in a spreadsheet's accounting format
+        .then(0.0)
+        .when(bare.str.contains(_form(mark)) & ~cell.str.contains(r"^[^\d.,]*[-+][^\d.,]*[-+]"))
         .then(pl.when(negative).then(-size).otherwise(size))
         .when(cell.str.contains("(?i)^(true|false)$"))
         .then(cell.str.contains("(?i)true").cast(pl.Float64))

@@ -1,18 +1,22 @@
 """Writing files so that nothing is lost, and text stays text."""
 
+import gzip
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, TypeAlias, cast
 
 import polars as pl
 
 from footpoint.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".parquet")
 
 
 @contextmanager
@@ -42,10 +46,24 @@ def atomic(path: PathLike) -> Iterator[IO[bytes]]:
         raise InputError(f"{path} cannot be written: {error.strerror or error}") from None
 
 
+@contextmanager
+def text_output(path: PathLike | None) -> Iterator[IO[bytes]]:
+    """`atomic`, compressed if the name ends in .gz. None and "-" are standard output."""
+    if path is None or str(path) == "-":
+        yield sys.stdout.buffer
+        return
+    with atomic(path) as stream:
+        if not str(path).lower().endswith(".gz"):
+            yield stream
+            return
+        with gzip.GzipFile("", "wb", fileobj=stream, mtime=0) as packed:
+            yield cast(IO[bytes], packed)
+
+
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike]) -> None:
     """Refuse, before any work, outputs that cannot be written or would destroy an input or each other."""
     taken = {_identity(Path(path)): "an input" for path in inputs}
-    for path in (Path(output).expanduser() for output in outputs if output is not None):
+    for path in (Path(output).expanduser() for output in outputs if output is not None and str(output) != "-"):
         if path.is_dir():
             raise InputError(f"the output {path} is a folder: name a file")
         if path.exists() and not path.is_file():
@@ -56,6 +74,8 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike]
             raise InputError(f"the output {path} may not be written: choose another place")
         if (identity := _identity(path)) in taken:
             raise InputError(f"the output {path} is also {taken[identity]}, which would be lost: choose another name")
+        if path.suffix.lower() in _NOT_WRITTEN:
+            raise InputError(f"footpoint reads {path.suffix} files, but writes its tables as CSV: rename {path}")
         taken[identity] = "another output"
 
 

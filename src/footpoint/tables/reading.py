@@ -28,7 +28,7 @@ class Reading:
     decimal: str | None = None
     """The decimal mark, "." or ","."""
     dates: str | None = None
-    """"dmy" or "mdy", for dates such as 01/02/2024."""
+    """"dmy", "mdy" or "ymd", for dates such as 01/02/2024."""
     sheet: str | None = None
     """The name of a workbook's sheet. None is the first that has the columns asked for."""
 
@@ -42,8 +42,8 @@ class Reading:
             raise InputError("--skip and --footer count rows, so they cannot be negative")
         if self.decimal not in (None, ".", ","):
             raise InputError(f'--decimal is {self.decimal!r}: give "." or ","')
-        if self.dates not in (None, "dmy", "mdy"):
-            raise InputError(f'--dates is {self.dates!r}: give "dmy" or "mdy"')
+        if self.dates not in (None, "dmy", "mdy", "ymd"):
+            raise InputError(f'--dates is {self.dates!r}: give "dmy", "mdy" or "ymd"')
         if self.encoding is not None:
             try:
                 "a".encode(self.encoding)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,11 @@ PARQUET_PIECES = 4
 PIECES_PER_TASK = 16
 """A cluster's scheduler spends about a millisecond on a task, so tasks are larger than pieces."""
 
-_TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|mean|average|合计|总计):?")
+FOOTER_ROWS = 5
+"""How far from the end a total is looked for: averages and notes may follow it."""
+
+_TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|合计|总计):?")
+_MEAN = re.compile(r"(?i)(mean|average):?")  # also a grade, so it counts only in the very last row
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,8 @@ class Source(ABC):
     """The decimal mark of numbers that come as text."""
     size: int
     """Bytes, roughly, to weigh its progress against that of other sources."""
+    notes: tuple[str, ...] = ()
+    """Choices made in reading, for the user to see."""
 
     @abstractmethod
     def pieces(self) -> Iterator[Piece]: ...
@@ -103,11 +110,14 @@ class Source(ABC):
         if footer is not None:
             rows = max(len(cells.lines) - footer, 0)
             return Cells(cells.frame.head(rows), cells.lines[:rows], cells.empty)
-        for column in cells.frame.select(pl.col(pl.String)) if len(cells.lines) else ():
-            if _TOTAL.fullmatch((column[-1] or "").strip()) and (column == column[-1]).sum() == 1:
+        texts = cells.frame.select(pl.col(pl.String)).get_columns()
+        for rows, column in product(range(min(FOOTER_ROWS, len(cells.lines)), 0, -1), texts):
+            label = (column[-rows] or "").strip()
+            summary = _TOTAL.fullmatch(label) or (rows == 1 and _MEAN.fullmatch(label))
+            if summary and (column == column[-rows]).sum() == 1:
                 raise InputError(
-                    f"{self.where(cells.lines[-1])} is labelled {column[-1]!r}, so it looks like a summary of "
-                    "the other rows: leave it out with --footer 1, or keep it with --footer 0"
+                    f"{self.where(cells.lines[-rows])} is labelled {label!r}, so it looks like a summary of "
+                    f"the other rows: end the table above it with --footer {rows}, or keep it with --footer 0"
                 )
         return cells
 
@@ -175,4 +185,5 @@ def scan_parquet(path: Path) -> pl.LazyFrame:
 
 def damaged(owner: str, kind: str, error: BaseException) -> InputError:
     cause = str(error).partition("\n")[0]
-    return InputError(f"{owner} cannot be read as a {kind} ({cause}): if it was cut short, save it again")
+    remedy = "if it was cut short, save it again" + "; if it is a ZIP archive, unpack it" * (kind == "workbook")
+    return InputError(f"{owner} cannot be read as a {kind} ({cause}): {remedy}")

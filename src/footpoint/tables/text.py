@@ -24,7 +24,8 @@ import numpy as np
 import polars as pl
 
 from footpoint.errors import InputError
-from footpoint.tables.header import HEAD_ROWS, Grid, Header, find_header
+from footpoint.tables.header import HEAD_ROWS, Grid, below_units
+from footpoint.tables.layout import GAPS, find_layout
 from footpoint.tables.names import Names
 from footpoint.tables.numbers import MISSING, decimal_mark
 from footpoint.tables.reading import SPACES, Reading
@@ -32,14 +33,12 @@ from footpoint.tables.source import PIECES_PER_TASK, Cells, Piece, Source, damag
 
 PIECE_BYTES = 1 << 22
 
-SEPARATORS = ("\t", ";", ",", "|", SPACES)
-"""In order of preference: a file with semicolons often has commas too, but seldom the other way round."""
-
 _COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
+_COMMENT = re.compile(rb'\n#(?: [^"\r\n]*)?(?=\r?\n)')
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -101,33 +100,23 @@ class TextFile(Source):
             raise InputError(
                 f"{self.label} is not text, a workbook or Parquet; if it is UTF-16, give --encoding utf-16-le"
             )
-        present = [sep for sep in SEPARATORS if any(sep in line for line in lines)] or [SPACES]
-        best: tuple[Header, str, Grid] | None = None
-        for sep in [self.reading.sep] if self.reading.sep else present:
-            # Line by line, so that a stray quote in a title cannot swallow the header.
-            grid = [_cells_of(line, sep) for line in lines]
-            if any('"' in line for line in lines):
-                _join_quoted_lines(grid, lines, sep)
-            header = find_header(grid, wanted)
-            if header and (best is None or header.merit > best[0].merit):
-                best = header, sep, grid
-        if best is None:
+        if (layout := find_layout(lines, wanted, self.reading.sep)) is None:
             raise InputError(f"{self.label} is empty" + " below the lines skipped" * bool(self.reading.skip))
-        header, self.sep, grid = best
-        if len(header.names) == 1 and not self.reading.sep:
-            self.sep = "\t"  # a lone column, whose cells may hold spaces and decimal commas
-            grid = [_cells_of(line, self.sep) for line in lines]
+        header, self.parting, grid = layout
+        header = below_units(header, grid, self.reading.na)
+        self.sep, self.notes = self.parting.replace(GAPS, "\t"), header.notes
         self.names, self.skipped = Names(header.names, self.label), self.reading.skip + header.body
         self.named = max((place + 1 for place, name in enumerate(self.names.all) if name), default=1)
         self.multiline = any(line.count('"') % 2 for line in lines[header.body :])
-        self.head = self._frame(grid[header.body :])
+        self.head = self._frame([row for row in grid[header.body :] if not (row and row[0].startswith("# "))])
+        self.labelled = 2 * self.head[:, 0].str.contains(r"^\W*\d").sum() <= self.head.height
 
     def _decimal_mark(self) -> str:
         def later() -> Iterator[pl.Series]:
             for data, _ in self._chunks():
                 if b"," in data or (b"." in data and self.sep == ";"):
                     with suppress(pl.exceptions.PolarsError):  # the fit will say what is wrong
-                        yield pl.concat(self._parse(self._aligned(data), {}).get_columns())
+                        yield pl.concat(self._parse(self._tidied(data), {}).get_columns())
 
         head = [pl.concat(self.head.get_columns(), rechunk=True)]
         if self.sep == ",":
@@ -175,7 +164,7 @@ class TextFile(Source):
                     return
 
     def _read(self, data: bytes, lines: range, last: bool, wanted: Mapping[int, bool]) -> Cells:
-        data = self._aligned(data)
+        data = self._tidied(data)
         footer = last * (self.reading.footer or 0)
         cells = self._read_quickly(data, lines, wanted) or self._read_carefully(data, lines, footer)
         filled = cells.without_empty_rows()
@@ -250,11 +239,19 @@ class TextFile(Source):
         columns = zip(*((row + [""] * width)[:width] for row in rows), strict=True) if rows else [()] * width
         return pl.DataFrame([pl.Series(str(place), cells, pl.String) for place, cells in enumerate(columns)])
 
-    def _aligned(self, data: bytes) -> bytes:
-        """Space-aligned text with one space between cells."""
+    def _tidied(self, data: bytes) -> bytes:
+        """The same lines, with comments blanked and one separator between aligned cells."""
+        if b"#" in data:
+            data = _COMMENT.sub(lambda line: line[0] if self._may_be_data(line[0]) else b"\n", data)
+        if self.parting == GAPS:
+            return b"\n".join(re.sub(GAPS.encode(), b"\t", line.strip()) for line in data.split(b"\n"))
         if self.sep != SPACES or not any(gap in data for gap in (b"\t", b"  ", b"\n ", b" \n", b" \r")):
             return data
         return b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
+
+    def _may_be_data(self, line: bytes) -> bool:
+        """Whether a line such as `# of sales,3,4` is as wide as a row, and its first cell could be a label."""
+        return self.sep != SPACES and self.labelled and line.count(self.sep.encode()) >= self.named - 1
 
 
 def _first_lines(text: IO[str], skip: int) -> Iterator[str]:
@@ -276,22 +273,6 @@ def _possible(words: Sequence[str], data: bytes) -> list[str]:
     """The words whose letters all occur. Comparing every cell with every word would slow Polars by a third."""
     occurs = cache(data.__contains__)
     return [word for word in words if all(map(occurs, word.encode()))]
-
-
-def _cells_of(line: str, sep: str) -> list[str]:
-    line = " ".join(line.split()) if sep == SPACES else line.rstrip("\n")
-    if '"' not in line:
-        return line.split(sep)
-    return next(csv.reader([line], delimiter=sep, skipinitialspace=True))
-
-
-def _join_quoted_lines(grid: Grid, lines: list[str], sep: str) -> None:
-    """Put a row whose quoted cell spans lines on the last of those lines, and blank the others."""
-    odd = [index for index, line in enumerate(lines) if line.count('"') % 2]
-    for first, last in zip(odd[::2], odd[1::2], strict=False):
-        with suppress(csv.Error, ValueError):
-            (row,) = csv.reader(lines[first : last + 1], delimiter=sep, skipinitialspace=True, strict=True)
-            grid[first : last + 1] = [[]] * (last - first) + [row]
 
 
 def _whole_rows(stream: IO[Any]) -> list[bytes]:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from footpoint.errors import InputError, require
-from footpoint.tables.header import HEAD_ROWS, Header, find_header
+from footpoint.tables.header import HEAD_ROWS, Header, below_units, find_header
 from footpoint.tables.names import Names, listing
 from footpoint.tables.numbers import is_missing
 from footpoint.tables.reading import Reading
@@ -26,6 +26,7 @@ class Workbook(Columnar):
         except (fastexcel.FastExcelError, pl.exceptions.PanicException) as error:
             raise damaged(label, "workbook", error) from None
         self.skipped, self.footer = reading.skip + header.body, reading.footer
+        self.notes = header.notes
         pairs = zip(text[self.skipped :], numbers[self.skipped :], strict=True)
         frame = pl.DataFrame([_merge(*pair, reading) for pair in pairs])
         names = (header.names + [""] * frame.width)[: frame.width]
@@ -60,7 +61,7 @@ def _choose_sheet(book: Any, label: str, wanted: Sequence[str], reading: Reading
         text = _load(book, sheet, "string")
         grid = [[cell or "" for cell in row] for row in text.slice(reading.skip, HEAD_ROWS).rows()]
         if header := find_header(grid, wanted):
-            found.append((sheet, header, text))
+            found.append((sheet, below_units(header, grid, reading.na), text))
             if header.merit[0] == len(wanted):
                 break
     if not found:
