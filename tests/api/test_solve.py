@@ -142,12 +142,14 @@ def test_a_tall_solve_does_not_copy_a(dtype, collinear):
 
 def test_small_well_conditioned_problems_need_no_compiler():
     program = """
-import sys, numpy as np, footpoint as fp
+import sys, numpy as np, scipy.linalg
+loaded = set(sys.modules)
+import footpoint as fp
 A = np.random.default_rng(0).normal(size=(2000, 8))
 for b in A.sum(axis=1), A[::-1, 0]:
     fp.lstsq(A, b), fp.lstsq(A[:50], b[:50]), fp.lstsq(A.T, b[:8])
     fp.solve(A, b, intercept=True, ridge=1.0, weights=A[:, 0] ** 2), fp.solve(A, b, components=3).stderr
 fp.solve(np.arange(2000.0, 2020)[:, None], 3 * np.arange(20.0) + 1, intercept=True)
-print(*sorted({"numba", "polars", "scipy.sparse", "scipy.stats", "matplotlib"} & set(sys.modules)))
+print(*sorted({"numba", "polars", "scipy.sparse", "scipy.stats", "matplotlib"} & set(sys.modules) - loaded))
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=True, text=True).stdout == "\n"

@@ -50,6 +50,7 @@ class Options:
         for name in ("intercept", "clip"):
             if getattr(self, name) not in (True, False):
                 raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}")
+            object.__setattr__(self, name, bool(getattr(self, name)))
         if self.missing not in ("error", "drop"):
             raise InputError(f'missing must be "error" or "drop", not {self.missing!r}')
         _check_components("components", self.components)
