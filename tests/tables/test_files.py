@@ -110,6 +110,8 @@ def test_columns_without_a_header_are_numbered(write, title, sep):
 
 def test_a_first_row_with_gaps_or_labels_is_not_lost_without_a_header(write):
     assert len(read(write("a,1,2,NA,NA\nb,2,3,4,5\nc,3,5,6,7\n"), "c3", "c2")) == 3
+    for first in ("1'000 2'001", "1D3 2D3"):
+        assert len(read(write(first + "\n2 5\n3 7\n"), "c2", "c1")) == 3
     with pytest.raises(fp.InputError, match="line 1 has 2 cells"):
         read(write("1,2\n2,3,4\n3,5,6\n4,4,4\n"), "c2", "c1")
 
@@ -147,6 +149,7 @@ REFUSED = {
     "short aligned row": (SAVED["aligned"].replace("1.5", "   "), "line 3 has 2 cells"),
     "open quote": (CLEAN.replace("850", '"850'), "line 3 has a quote"),
     "total": (each_line("shop,{},{},{}") + "Total,1,2,3\n", "line 6 is labelled 'Total'.*--footer 1"),
+    "a second table": (CLEAN + "\narea,rate,price,tax\n1,2,3,4\n", "line 7"),
     "total above a note": (each_line("shop,{},{},{}") + "Total,1,2,3\nSource: us,,,\n", "line 6.*--footer 2"),
     "numbers in disguise": ("area,rate,price\nUSD 1,1,1\nUSD 2,2,2\nUSD 3,4,4\n", "line 2.*cannot be a category"),
     "year first or last": ("area,rate,price\n24-01-01,1,1\n24-01-02,2,2\n", "'24-01-01'.*ymd"),

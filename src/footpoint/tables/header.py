@@ -19,9 +19,10 @@ HEAD_ROWS = 300
 """How far down the header is looked for."""
 
 _NEIGHBOURS = 20
+_TABLE_ROWS = 3
 _UNIT_ROWS = 2
 _FIGURE = re.compile(r"(\W*|\w*\$\s*)\d(?!/[^\d])")  # anything that starts like a number, except a unit such as 1/s
-_NUMBER = re.compile(r"\W{0,3}\d[\d.,\s]*([eE][-+]?\d+)?\W{0,3}")
+_NUMBER = re.compile(r"(\W{0,3}|[A-Z]{1,2}\$ ?)\d[\d.,\s'’]*([eEdD][-+]?\d+)?\W{0,3}")
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,11 @@ def _candidates(grid: Grid, wanted: Sequence[str], labelled: bool) -> Iterator[H
             names = max(names, [name.strip("#' ") for name in names], key=lambda names: _found(names, wanted))
         agrees = _agrees(names, below)
         numbers = any(map(_is_number, row))
-        yield Header(names, index + 1, (_found(names, wanted), agrees, 0 if numbers else 2))
+        found = _found(names, wanted)
+        if found == len(wanted) > 0 and not numbers and _heads_a_table(names, rows):
+            yield Header(names, index + 1, (found, True, 2))
+            return  # a later header is another table's, and must not hide this one
+        yield Header(names, index + 1, (found, agrees, 0 if numbers else 2))
         is_data = numbers and _agrees(row, below) and not row[0].startswith("#")
         run = run + 1 if is_data else 0
         if run == 1:
@@ -103,6 +108,11 @@ def _agrees(names: list[str], below: list[tuple[int, list[str], int]]) -> bool:
     named = _width(names)
     fitting = sum(width <= len(names) and len(row) >= named for _, row, width in below)
     return 2 * fitting >= len(below) and (len(names) > 1 or not any(_words(row) for _, row, _ in below))
+
+
+def _heads_a_table(names: list[str], below: Grid) -> bool:
+    full = [len(row) == len(names) and sum(map(_is_number, row)) > 1 for row in below[:_TABLE_ROWS]]
+    return sum(full) == _TABLE_ROWS
 
 
 def _uncommented(row: list[str], below: Grid) -> list[str]:
