@@ -22,34 +22,46 @@ REWEIGHTED_TOLERANCE = RANK_TOLERANCE / 100
 
 @dataclass(frozen=True)
 class Curvature:
-    """H = share·([A 1]ᵀW[A 1] + λI), for the weights and the penalty in `equations`."""
+    """H = [A 1]ᵀW[A 1] + λI, for the weights and the penalty in `equations`."""
 
     equations: NormalEquations
-    share: float = 1.0
 
     def step(self, pull: Doubled, room: tuple[Floats, Floats] | None) -> tuple[Doubled, float]:
         """An s that minimises ½sᵀHs − sᵀpull, and √(sᵀHs).
 
         `pull` and s are (n + 1, 1) with the intercept last. `room` bounds the rest of s from below and above.
         """
+        if room is None and not pull.extended and self._basis is not None:
+            coordinates = self._basis.T @ pull.high
+            return Doubled.of(self._basis @ coordinates), hypot(*coordinates[:, 0].tolist())
         equations, exponents = self.equations, self.equations.exponents_A[:, None]
         products, total = pull[:-1], pull[-1]
         if equations.centre:
             products = products - self._means * total
         gain = equations.cholesky.forward(products.ldexp(-exponents))
         if room is not None:
-            factor = replace(self._factor, C=gain.high / self.share, leftover=np.zeros(1), mean_B=np.zeros(1))
+            factor = replace(self._factor, C=gain.high, leftover=np.zeros(1), mean_B=np.zeros(1))
             step = Doubled.of(bounded(factor, np.zeros(1), *room).X)
-            length = float(column_norms(factor.R @ step.high)[0]) * self.share
+            length = float(column_norms(factor.R @ step.high)[0])
         else:
             step, length = equations.cholesky.backward(gain).ldexp(-exponents), float(column_norms(gain.high)[0])
-            step = step / self.share
         level = total * 0.0
         if equations.centre:
             root_weight = float(np.ldexp(np.sqrt(equations.weight.high), equations.exponent_ones))
-            level = total / root_weight / root_weight / self.share - (self._means * step).sum()
+            level = total / root_weight / root_weight - (self._means * step).sum()
             length = hypot(length, total.high[0] / root_weight)
-        return Doubled.join([step, level[None]]), length / self.share**0.5
+        return Doubled.join([step, level[None]]), length
+
+    @cached_property
+    def _basis(self) -> Floats | None:
+        """P with H⁻¹ = PPᵀ, where float64 serves. It makes a step two products, which matters in small problems."""
+        if self.equations.extended or self.equations.moments.exponents.any():
+            return None
+        factor = self._factor
+        basis = np.zeros((len(factor.norms) + 1, factor.rank + 1))
+        basis[:-1, :-1], basis[-1, :-1] = factor.inverse, -factor.mean_A @ factor.inverse
+        basis[-1, -1] = ratio(1.0, factor.root_weight)
+        return basis
 
     @cached_property
     def _means(self) -> Doubled:
@@ -70,15 +82,16 @@ class Objective:
     root_weight: float
     limits: tuple[Floats, Floats] | None
 
-    def step(self, curvature: Curvature, point: Point, pull: Doubled) -> tuple[Doubled, float]:
-        """The step for the rows' pull with the penalty and the bounds, and its length, in the units of x and B."""
-        x, c = point.x, point.threshold
-        with np.errstate(over="ignore"):
-            room = self.limits and (_room(x, self.limits[0]) / c, _room(x, self.limits[1]) / c)
+    def step(self, curvature: Curvature, point: Point, pull: Doubled, share: float = 1.0) -> tuple[Doubled, float]:
+        """The step under a share of this curvature, with penalty and bounds, and its length in B's units."""
+        x, c, room = point.x, point.threshold, None
+        if self.limits:
+            with np.errstate(over="ignore"):
+                room = _room(x, self.limits[0]) / c * share, _room(x, self.limits[1]) / c * share
         if self.ridge:
             pull = pull - x * self.penalties / c
         step, length = curvature.step(pull, room)
-        return step * c, length / self.root_weight * c
+        return step * (c / share), length / self.root_weight * c / share**0.5
 
     def moved(self, x: Doubled, step: Doubled) -> Doubled:
         """x + step, exactly on each bound that it has come to."""
@@ -107,8 +120,8 @@ class Objective:
     def sizes(self, x: Doubled) -> tuple[float, float, float]:
         """Of the fitted values about their mean, of that mean, and of the terms that add up to them."""
         factor, slopes, intercept = self.problem.factor, x.high[:-1, 0], x.high[-1, 0]
-        spread = column_norms(factor.R @ slopes) / self.root_weight
-        terms = column_norms(factor.norms * slopes) / self.root_weight + abs(intercept)
+        spread = hypot(*(factor.R @ slopes).tolist()) / self.root_weight
+        terms = hypot(*(factor.norms * slopes).tolist()) / self.root_weight + abs(intercept)
         return float(spread), float(abs(factor.mean_A @ slopes + intercept)), float(terms)
 
     def error(self, point: Point, step: Doubled) -> float:

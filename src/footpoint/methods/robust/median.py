@@ -55,10 +55,12 @@ class Histogram:
 
     def median(self) -> tuple[float, float]:
         """The median, as if each value were repeated by its weight, and a bound on its error."""
-        totals = np.cumsum(self.weights)
+        filled = np.flatnonzero(self.weights > 0)
+        totals = np.cumsum(self.weights[filled])
         half = totals[-1] / 2
-        lower, upper = np.searchsorted(totals, [half * (1 - EVEN_SPLIT), half * (1 + EVEN_SPLIT)])
+        places = totals.searchsorted([half * (1 - EVEN_SPLIT), half * (1 + EVEN_SPLIT)])
+        lower, upper = filled[places]
         if lower != upper:
             return float(self.greatest[lower] + self.least[upper]) / 2, 0.0
         width = self.greatest[lower] - self.least[lower]
-        return float(self.greatest[lower] - width * ((totals[lower] - half) / self.weights[lower])), float(width)
+        return float(self.greatest[lower] - width * ((totals[places[0]] - half) / self.weights[lower])), float(width)

@@ -86,9 +86,9 @@ class Newton:
             return Fit(self.point.x.high[:, 0])
         for steps in range(1, MOST_STEPS + 1):
             floor, slack = yield from self._tolerances()
-            survey, curvature = yield from self._survey()
+            survey, curvature, share = yield from self._survey()
             point, c = self.point, self.point.threshold
-            step, length = self.objective.step(curvature, point, survey.pull)
+            step, length = self.objective.step(curvature, point, survey.pull, share)
             self.median, doubt = survey.sizes.median()
             if self.search.closed and not self.fixed:
                 self.median, doubt = c / MEDIANS, 0.0
@@ -105,7 +105,7 @@ class Newton:
             followed = abs(gap) > slack / 2 and length <= FOLLOWED * min(abs(gap), c)
             if followed and not (self.search.misled and self._misfit(point, survey) > slack):
                 new = max(self.search.next(c, gap), self.fixed or 0.0, floor)
-                step, length = self.objective.step(curvature, point, survey.pull + survey.push * (new / c - 1))
+                step, length = self.objective.step(curvature, point, survey.pull + survey.push * (new / c - 1), share)
                 self.point = replace(point, threshold=new)
             else:
                 self.search.slow_down()
@@ -133,14 +133,16 @@ class Newton:
         self.point = replace(point, x=Doubled.of(point.x, rough), threshold=c)
         return floor, slack
 
-    def _survey(self) -> Passes[tuple[Survey, Curvature]]:
+    def _survey(self) -> Passes[tuple[Survey, Curvature, float]]:
+        """With the Hessian to use, and the share of it that the rows inside provide."""
         self.guess = (self.median or self.guess) if self.fixed else self.point.threshold / MEDIANS
         while True:
             plan = self._plan() if self.slow or self.careful or self.eager else None
             survey = yield partial(self.point.survey, self.guess, plan, self.damping, self.least_curvature)
             if survey.moments is None or self._factor(survey.moments):
-                share = max(survey.inside / self.objective.root_weight**2, SLOW)
-                return survey, self.curvature or replace(self.objective.least_squares, share=share)
+                if self.curvature:
+                    return survey, self.curvature, 1.0
+                return survey, self.objective.least_squares, max(survey.inside / self.objective.root_weight**2, SLOW)
 
     def _plan(self) -> Plan:
         moments = self.objective.problem.moments

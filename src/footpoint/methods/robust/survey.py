@@ -8,8 +8,9 @@ from math import hypot
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from scipy.linalg import norm
 
-from footpoint.arrays import Floats, column_norms
+from footpoint.arrays import Floats
 from footpoint.factor.accumulate import Plan, block_moments, floating
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.moments import Moments
@@ -51,7 +52,8 @@ def side_by_side(rows: Rows, iterations: Sequence[Passes[T]]) -> list[T]:
 
 def _ask(questions: list[Callable[[Block], Any]], block: Block) -> list[Any]:
     block = block.weighted_rows()
-    block = replace(block, A=floating(block.A))
+    if (A := floating(block.A)) is not block.A:
+        block = replace(block, A=A)
     with np.errstate(over="ignore"):  # a residual too large to divide by the threshold is clipped all the same
         return [question(block) for question in questions]
 
@@ -114,7 +116,7 @@ class Point:
             inner + push,
             push,
             len(r) - int(np.count_nonzero(outside)) if weights is None else float(weights @ ~outside),
-            float(column_norms(r if weights is None else r * np.sqrt(weights))),
+            float(norm(r if weights is None else r * np.sqrt(weights), check_finite=False)),
             Histogram.of(sizes, weights, guess),
             moments,
         )
@@ -138,8 +140,12 @@ class Point:
         r = residuals(block, b[:, None], self.x)[:, 0]
         outside = np.abs(r) > c
         forces = np.array([~outside, outside]) * (r / c).clip(-1.0, 1.0)
-        zero = Doubled(np.zeros((*self.x.parts.shape[:2], 2)))
-        products = residual_and_gradient(block.A, forces.T, block.weights, zero)[1]
+        if self.x.extended:
+            zero = Doubled(np.zeros((*self.x.parts.shape[:2], 2)))
+            products = residual_and_gradient(block.A, forces.T, block.weights, zero)[1]
+        else:
+            forces = forces if block.weights is None else forces * block.weights
+            products = Doubled.of(np.concatenate([(forces @ block.A).T, forces.sum(axis=1)[None]]))
         return r, products[:, :1], products[:, 1:]
 
 
