@@ -36,7 +36,7 @@ def solve_large(rows: Rows, options: Options) -> Solution | None:
     if size > FACTOR_UP_TO:
         raise InputError(
             f"{' and '.join(others)} would need a dense {size:,} × {size:,} factor ({16e-9 * size**2:,.1f} GB a copy). "
-            f"With more than {FACTOR_UP_TO:,} sparse columns, only an intercept, weights and a numeric ridge are offered"
+            f"Beyond {FACTOR_UP_TO:,} sparse columns, only an intercept, weights and a numeric ridge are offered"
         )
     return None
 

@@ -110,7 +110,7 @@ class Options:
         """The lower and upper bounds, each (n, k)."""
         if self.bounds is None:
             return None
-        if not isinstance(self.bounds, tuple | list | np.ndarray) or len(self.bounds) != 2:
+        if not (isinstance(self.bounds, tuple | list) or getattr(self.bounds, "ndim", 0)) or len(self.bounds) != 2:
             raise InputError(f"bounds must be a pair (lower, upper), not {self.bounds!r:.60}")
         lower, upper = _limit(self.bounds[0], -np.inf, n, k), _limit(self.bounds[1], np.inf, n, k)
         impossible = ~((lower <= upper) & (lower < np.inf) & (upper > -np.inf))

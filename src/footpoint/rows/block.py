@@ -97,7 +97,7 @@ class Block:
 
 def non_finite(name: str, cell: Sequence[Any], value: Any) -> InputError:
     """The error for a cell that is NaN or infinite."""
-    remedy = 'fill in each NaN, or drop it with missing="drop"' if np.isnan(value) else "correct or remove that row"
+    remedy = 'fill in each NaN, or use solve with missing="drop"' if np.isnan(value) else "correct or remove that row"
     kind = MissingValueError if np.isnan(value) else InputError
     return kind(f"{name}[{', '.join(map(str, cell))}] is {value}, and every value must be finite: {remedy}")
 
