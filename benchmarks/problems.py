@@ -68,7 +68,9 @@ def refined_error(A, B):
         for _ in range(3):
             X = X + A.T @ (inverse @ (B - A @ X if np.ndim(X) else B))
     else:
-        inverse = np.linalg.pinv(A.T @ A if dense else (A.T @ A).toarray(), 1e-14, hermitian=True)
+        if dense:  # the null space of AᵀA would be too coarse for the shortest solution
+            half = np.linalg.pinv(np.linalg.qr(A, mode="r"), 1e-12)
+        inverse = half @ half.T if dense else np.linalg.inv((A.T @ A).toarray())
         A, X = A.astype(np.longdouble), inverse @ (A.T @ B)
         for _ in range(2):
             X = X + inverse @ (A.T @ (B - A @ X))

@@ -18,6 +18,9 @@ from footpoint.rows import ArrayRows, Block, Rows
 from footpoint.rows.inputs import as_matrix, check_shapes
 from footpoint.rows.threads import serial_blas
 
+THREADED_SVD = 500
+"""From this rank on, the singular values are half of the work, and repay BLAS's own threads."""
+
 LEAST_RCOND = 4e-15
 """Under this, double-double moments cannot tell a singular value from zero."""
 
@@ -114,13 +117,16 @@ def _solve_real(rows: Rows, rcond: float | None, copies: int) -> tuple[Floats, F
     """`copies` is how often each singular value occurs."""
     with serial_blas():
         problem = reduce(rows, centre=False, tolerance=_tolerance(rcond))
-        values, rank = problem.factor.singular_values, problem.factor.rank
+        rank = problem.factor.rank
         if rcond is None:
             estimate = problem.solve()
             warn_of_noise(problem.factor, rows.n // copies)
             warn_of_error(estimate.error)
         else:
+            values = problem.factor.singular_values
             wanted = copies * int(np.count_nonzero(values[::copies] > rcond * values[0]))
             estimate, rank = reduced(problem, np.zeros(rows.k), wanted)
+        if rank < THREADED_SVD:
+            _ = problem.factor.singular_values
     with np.errstate(over="ignore"):
-        return estimate.X, estimate.residual**2, rank, values
+        return estimate.X, estimate.residual**2, rank, problem.factor.singular_values

@@ -1,0 +1,42 @@
+"""How near the kernels come to what one core can do: `python -m benchmarks.limits`."""
+
+import timeit
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.problems import gaussian
+from footpoint.kernels.gram import gram
+from footpoint.kernels.residual import residual_and_gradient
+
+
+def best(call):
+    return min(timeit.repeat(call, number=1, repeat=6))
+
+
+def show(name, A, multiplications, call):
+    """The limit is the longer of reading A once and doing the multiplications at the rate of a large product."""
+    arithmetic, memory = multiplications / PEAK, A.nbytes / BANDWIDTH
+    seconds, limit = best(call), "arithmetic" if arithmetic > memory else "memory"
+    print(f"| {name} | {1e3 * seconds:.0f} | {limit} | {max(arithmetic, memory) / seconds:.0%} |")
+
+
+def moments(m, n, extended):
+    A, b = gaussian(m, n, 1)
+    name = f"{'double-double' if extended else 'float64'} moments, {m:,}×{n}"
+    products = m * (n + 1) * (n + 2) / 2 * (1 + extended)
+    show(name, A, products, lambda: gram(A, b[:, None], None, np.zeros(n + 1), n, extended))
+
+
+with threadpool_limits(1):
+    square, long = np.ones((2000, 2000)), np.ones(50_000_000)
+    PEAK, BANDWIDTH = 2000**3 / best(lambda: square @ square.copy()), long.nbytes / best(lambda: long @ long)
+    print(f"One core: {2e-9 * PEAK:.0f} GFLOP/s, {1e-9 * BANDWIDTH:.0f} GB/s\n")
+    print("| Kernel | ms | Limit | Share of the limit |\n|---|--:|---|--:|")
+    for arguments in [(1_000_000, 10, False), (250_000, 100, False), (250_000, 100, True)]:
+        moments(*arguments)
+    A, b = gaussian(250_000, 100, 1)
+    X = np.ones((2, 101, 1))
+    show("refinement, 250,000×100", A, 8 * A.size, lambda: residual_and_gradient(A, b[:, None], None, X))
+    A, _ = gaussian(8000, 1000, 1)
+    show("BLAS's moments, 8,000×1000", A, 8000 * 1000 * 1001 / 2, lambda: A.T @ A)
