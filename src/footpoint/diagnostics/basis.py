@@ -15,7 +15,7 @@ from footpoint.arrays import ROUNDOFF, Floats, Integers, Matrix, column_norms, r
 from footpoint.factor.accumulate import KERNEL_COLUMNS, SLAB_VALUES, floating
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.record import Factor
-from footpoint.factor.refine import residual_and_gradient
+from footpoint.factor.refine import fitted
 from footpoint.factor.tall import SMALL_VALUES
 from footpoint.factor.tolerances import STATISTIC_TOLERANCE
 
@@ -65,8 +65,7 @@ class Basis:
     def coordinates(self, A: Matrix) -> Floats:
         """(rows, size), not weighted."""
         if self.correction is not None:
-            M, zeros = replace(self, correction=None).M, np.zeros((A.shape[0], self.size))
-            return residual_and_gradient(A, zeros, None, Doubled.of(-M, True))[0] @ self.correction
+            return fitted(A, Doubled.of(replace(self, correction=None).M, True)) @ self.correction
         Q = centred_product(A, self.origin, self.P)
         return np.column_stack([Q, np.full(len(Q), self.constant)]) if self.constant else Q
 

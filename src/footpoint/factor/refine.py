@@ -45,6 +45,16 @@ def residual_and_gradient(A: Matrix, B: Matrix, weights: Floats | None, X: Doubl
     return r, Doubled.of(np.concatenate([products, weighted.sum(axis=0, keepdims=True)]))
 
 
+def fitted(A: Matrix, X: Doubled) -> Floats:
+    """[A 1]X, computed in the precision of X."""
+    return residual_and_gradient(A, np.zeros((A.shape[0], X.high.shape[1])), None, -X)[0]
+
+
+def without_intercept(X: Doubled) -> Doubled:
+    """X with the last row that stands for an intercept, as zeros."""
+    return Doubled.join([X, Doubled.of(np.zeros((1, X.high.shape[1])))])
+
+
 def refine(equations: NormalEquations, rows: Rows, extended: bool) -> Iterate:
     """Correct the first solution once and, in double-double, go on until it is accurate or stops improving."""
     iterate, last = equations.first, np.inf

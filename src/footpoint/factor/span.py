@@ -18,7 +18,7 @@ from scipy.linalg import solve_triangular
 from footpoint.arrays import Floats, Matrix
 from footpoint.factor.accumulate import SLAB_VALUES
 from footpoint.factor.doubled import Doubled
-from footpoint.factor.refine import MOST_PASSES, residual_and_gradient
+from footpoint.factor.refine import MOST_PASSES, fitted, residual_and_gradient, without_intercept
 from footpoint.factor.scaling import rescale
 from footpoint.factor.tall import Tall
 from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, PLAIN_NOISE
@@ -89,7 +89,7 @@ class Span:
         rows = ArrayRows(Block(self.A, np.broadcast_to(0.0, (m, k)) if V is None else V))
         if X is None and not self.extended:
             return Doubled.of(rows.reduce(lambda block: block.A.T @ block.B))
-        padded = _without_intercept(zeros if X is None else X)
+        padded = without_intercept(zeros if X is None else X)
         return rows.reduce(lambda block: residual_and_gradient(block.A, block.B, None, padded)[1])[:-1]
 
     def _times(self, X: Doubled) -> Floats:
@@ -124,10 +124,4 @@ class Span:
 
 
 def _product(A: Matrix, X: Doubled) -> Floats:
-    if not X.extended:
-        return np.asarray(A @ X.high)
-    return residual_and_gradient(A, np.zeros((A.shape[0], X.high.shape[1])), None, _without_intercept(-X))[0]
-
-
-def _without_intercept(X: Doubled) -> Doubled:
-    return Doubled.join([X, Doubled.of(np.zeros((1, X.high.shape[1])))])
+    return fitted(A, without_intercept(X)) if X.extended else np.asarray(A @ X.high)

@@ -18,7 +18,7 @@ from footpoint.factor.cholesky import RANK_MARGIN, Cholesky, cholesky
 from footpoint.factor.dependence import Dependence
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.record import Estimate, Factor, Precision, Route
-from footpoint.factor.refine import MOST_PASSES, residual_and_gradient
+from footpoint.factor.refine import MOST_PASSES, residual_and_gradient, without_intercept
 from footpoint.factor.tall import SMALL_VALUES
 from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, EXTENDED_NOISE, PLAIN_NOISE, RANK_TOLERANCE
 from footpoint.rows import ArrayRows, Block
@@ -215,7 +215,7 @@ class Wide:
         if self.centre:
             weights = Doubled.of(self.weights[:, None], V.extended)
             V = V - weights * (V.sum() / weights.sum())
-        V = Doubled.join([-V, Doubled.of(np.zeros((1, X.shape[1])))])
+        V = without_intercept(-V)
         parts = ArrayRows(Block(self.transposed, X)).map(lambda block: residual_and_gradient(block.A, block.B, None, V))
         products = [product[:-1] for _, product in parts]
         return np.concatenate([rows for rows, _ in parts]), tree_reduce(Doubled.__add__, products)
