@@ -138,6 +138,22 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 @_typed
+def load_down(_: Any, matrix: Any, index: Any) -> Any:
+    """The WIDTH values of a column from `matrix[index]` down, whatever the strides."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = _address(context, builder, signature, values)
+        stride = builder.extract_value(context.make_array(matrix)(context, builder, values[0]).strides, 0)
+        lanes = ir.VectorType(first.type.pointee, WIDTH)(None)
+        for lane in range(WIDTH):
+            address = cgutils.pointer_add(builder, first, builder.mul(stride, stride.type(lane)))
+            lanes = builder.insert_element(lanes, builder.load(address), _INT32(lane))
+        return lanes if lanes.type == _VECTOR else builder.fpext(lanes, _VECTOR)
+
+    return _LANES(matrix, index), emit
+
+
+@_typed
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Write the lanes to a float64 array, from `array[index]` on."""
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from footpoint.arrays import Floats, Matrix
 from footpoint.kernels.compile import inline
-from footpoint.kernels.lanes import WIDTH, prefetch
+from footpoint.kernels.lanes import WIDTH, get, load, load_down, prefetch, put, store
 
 TILE = 128
 """Rows in a tile. Rounding errors grow with it; the cost of adding a tile's sums to the total shrinks."""
@@ -26,6 +26,20 @@ def aligned_zeros(*shape: int) -> Floats:
     buffer = np.zeros(size + 7)
     start = -buffer.__array_interface__["data"][0] % 64 // 8
     return buffer[start : start + size].reshape(shape)
+
+
+@inline
+def copy_column(matrix: Matrix, start: int, rows: int, column: int, origin: float, lines: Floats, line: int) -> None:
+    """Lay a column of the tile at `start`, less `origin`, along lines[line]. Zeros fill the last lanes."""
+    whole = rows - rows % WIDTH
+    if matrix.strides[0] == matrix.itemsize:
+        for row in range(0, whole, WIDTH):
+            store(lines, (line, row), load(matrix, (start + row, column)) - origin)
+    else:
+        for row in range(0, whole, WIDTH):
+            store(lines, (line, row), load_down(matrix, (start + row, column)) - origin)
+    for row in range(whole, whole + WIDTH * (whole < rows)):
+        put(lines, (line, row), get(matrix, (start + row, column)) - origin if row < rows else 0.0)
 
 
 @inline
