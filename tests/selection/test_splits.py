@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -41,6 +43,16 @@ def test_keys_ignore_storage_and_the_sign_of_zero_but_not_the_column():
     keys = row_keys(A)
     assert len(set(keys)) == 4
     assert keys.tolist() == row_keys(scipy.sparse.csr_array(A)).tolist() == row_keys(A.astype(int)).tolist()
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_keys_are_the_same_with_and_without_the_compiler(order, monkeypatch):
+    from footpoint.kernels.hashing import hash_rows
+
+    A = np.array(np.random.default_rng(0).choice([0.0, -0.0, np.nan, -np.nan, 1.5, -3e200], (301, 7)), order=order)
+    compiled = hash_rows(A)
+    monkeypatch.delitem(sys.modules, "numba")
+    assert row_keys(A).tolist() == compiled.tolist()
 
 
 def test_a_random_holdout_is_numpys_permutation():

@@ -9,11 +9,11 @@ terms and targets that it tries; benchmarks/findings.py measures the result.
 
 from dataclasses import dataclass
 from functools import partial
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
-from scipy.special import stdtrit
 
 from footpoint.arrays import Floats, Mask, ratio
 from footpoint.diagnostics.bench import Bench, Shape, Term, features, standardised
@@ -221,7 +221,8 @@ def _serials(bench: Bench, z: Floats, k: int) -> list[float | None]:
     correlations, pairs = _lag(np.clip(z, -SUSPECT, SUSPECT), bench.neighbours), bench.neighbours.sum()
     # Fitting smooth columns leaves neighbouring residuals opposed, by up to one row for each term.
     surplus = np.maximum(correlations, -correlations - len(bench.Q) / z.shape[1])
-    limits = _critical(np.where(correlations > 0, 1.6, 0.4) * SERIAL_ALARMS / k, np.inf) / np.sqrt(pairs + 3)
+    alike, opposed = (-NormalDist().inv_cdf(share * SERIAL_ALARMS / k) for share in (0.8, 0.2))
+    limits = np.where(correlations > 0, alike, opposed) / np.sqrt(pairs + 3)
     passes = surplus > np.maximum(limits, LEAST_SERIAL)
     return [float(correlation) if passed else None for correlation, passed in zip(correlations, passes, strict=True)]
 
@@ -236,6 +237,11 @@ def _quantiles(values: Floats, share: float) -> Floats:
     return np.partition(values, place)[..., place]
 
 
-def _critical(alarms: Any, dof: Any) -> Floats:
-    """The value that Student's |t| exceeds with this probability."""
-    return np.asarray(-stdtrit(dof, alarms / 2))
+def _critical(alarms: float, dof: Any) -> Floats:
+    """The value that Student's |t| exceeds with this probability, by Wallace's approximation.
+
+    It errs high, by a few percent from eight degrees of freedom on. SciPy's takes longer to import than all these
+    tests take to run.
+    """
+    z = NormalDist().inv_cdf(alarms / 2) * (8 * dof + 3) / (8 * dof + 1)
+    return np.asarray(np.sqrt(dof * np.expm1(z * z / dof)))

@@ -4,6 +4,7 @@ A finding needs a sizeable effect, and some thousands of rows show any such effe
 sample. What a sample would miss is sought in every row: the most extreme ones, rare columns and copies.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,10 +12,9 @@ import numpy as np
 
 from footpoint.arrays import ROUNDOFF, Floats, Integers, Mask, Matrix, ratio
 from footpoint.diagnostics.basis import Ruler, slabs
-from footpoint.diagnostics.copies import KEYS, Copies, copies_in
+from footpoint.diagnostics.copies import KEYS, Copies, ceiling, copies_in
 from footpoint.diagnostics.influence import cell_weights, leverage_of, root_weights, term_sizes
 from footpoint.errors import InputError
-from footpoint.factor.tall import SMALL_VALUES
 from footpoint.rows import Block, Rows
 from footpoint.solution import Solution
 
@@ -32,6 +32,9 @@ EXTREMES = 200
 
 RARE = 5
 """A column's non-zero entries are counted exactly up to here."""
+
+JOINED = 16
+"""Blocks whose surveys are joined at once, which costs little more than joining two."""
 
 
 @dataclass(frozen=True)
@@ -67,23 +70,26 @@ class Survey:
         others = self.drawn & ~tail
         return np.where(tail, 1.0, others * ratio(self.count - tail.sum(), others.sum()))
 
-    def __add__(self, other: "Survey") -> "Survey":
+    @staticmethod
+    def join(parts: Sequence["Survey"]) -> "Survey":
         return Survey(
-            Block.join([self.kept, other.kept]),
-            np.concatenate([self.drawn, other.drawn]),
-            np.concatenate([self.leverage, other.leverage]),
-            np.concatenate([self.misfit, other.misfit]),
-            self.count + other.count,
-            self.squares + other.squares,
-            max(self.reach, other.reach),
-            self.nonzero + other.nonzero,
-            (self.copies[0] + other.copies[0], self.copies[1] + other.copies[1]),
+            Block.join([part.kept for part in parts]),
+            np.concatenate([part.drawn for part in parts]),
+            np.concatenate([part.leverage for part in parts]),
+            np.concatenate([part.misfit for part in parts]),
+            sum(part.count for part in parts),
+            np.sum([part.squares for part in parts], axis=0),
+            max(part.reach for part in parts),
+            np.sum([part.nonzero for part in parts], axis=0),
+            (Copies.join([part.copies[0] for part in parts]), Copies.join([part.copies[1] for part in parts])),
         ).pruned()
 
     def pruned(self) -> "Survey":
         keep = self.drawn.copy()
         for values in (self.leverage, self.misfit):
             keep[np.argpartition(-values, EXTREMES)[:EXTREMES] if len(values) > EXTREMES else slice(None)] = True
+        if keep.all():
+            return self
         return replace(
             self, kept=self.kept[keep], drawn=self.drawn[keep], leverage=self.leverage[keep], misfit=self.misfit[keep]
         )
@@ -107,9 +113,8 @@ def survey(rows: Rows, solution: Solution) -> Survey:
         next(targets[0] for other, targets in solution.parts() if other is factor),
         size / factor.count,
         min(KEYS / factor.count, 1.0),
-        factor.count * (rows.n + rows.k) > SMALL_VALUES,
     )
-    result = rows.reduce(partial(_of_block, plan))
+    result = Survey.join(rows.reduce(partial(_of_block, plan), _gather))
     require_same_rows(solution, result.count, result.squares)
     return result
 
@@ -154,44 +159,51 @@ class _Plan:
     """One of those with the most rows."""
     sample_share: float
     key_share: float
-    compiled: bool
 
 
-def _of_block(plan: _Plan, block: Block) -> Survey:
-    r, roots = block.B - (block.A @ plan.X + plan.intercepts), root_weights(block)
-    present = ~np.isnan(r) & (roots > 0)
-    r *= roots * plan.scales
-    if not present.all():
-        r[~present] = 0.0
-        counts = present.any(axis=1)
-        block, r = block[counts], r[counts]
+def _of_block(plan: _Plan, block: Block) -> list[Survey]:
+    # Threads queue for the interpreter after every call of NumPy, so the usual case makes few.
     distances = plan.ruler.squares(block.A)
+    r, roots = block.B - (block.A @ plan.X + plan.intercepts), root_weights(block)
+    r *= roots * plan.scales
+    squares, weights = np.einsum("ij,ij->j", r, r), np.ones(1)
+    if block.weights is not None or np.isnan(squares).any():
+        present = ~np.isnan(r) & (roots > 0)
+        r[~present] = 0.0
+        if not (counts := present.any(axis=1)).all():
+            block, r, distances = block[counts], r[counts], distances[counts]
+        squares, weights = np.einsum("ij,ij->j", r, r), cell_weights(block, plan.target)
     if plan.average_leverage is None:
-        leverage = leverage_of((distances + plan.centred) / plan.ruler.weight, cell_weights(block, plan.target))
+        leverage = leverage_of(distances + plan.centred, weights / plan.ruler.weight)
     else:
         leverage = np.full(len(block), plan.average_leverage)
     # Multiples of the golden ratio spread evenly, and fall in step with no period of the data.
     places = (block.row_numbers // RUN).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return Survey(
+    part = Survey(
         block,
-        places * 2.0**-64 <= plan.sample_share,
+        places <= ceiling(plan.sample_share),
         leverage,
         np.abs(r).max(axis=1),
         len(block),
-        np.einsum("ij,ij->j", r, r),
+        squares,
         float(np.sqrt(distances.max(initial=0.0))),
         _nonzero(block.A),
-        copies_in(block, plan.key_share, plan.compiled),
-    ).pruned()
+        copies_in(block, plan.key_share),
+    )
+    return [part.pruned()]
+
+
+def _gather(left: list[Survey], right: list[Survey]) -> list[Survey]:
+    return left + right if len(left + right) < JOINED else [Survey.join(left + right)]
 
 
 def _nonzero(A: Matrix) -> Integers:
     if not isinstance(A, np.ndarray):
         return np.bincount(A.indices[A.data != 0], minlength=A.shape[1])
-    counts = np.zeros(A.shape[1], dtype=np.intp)
+    counts = np.count_nonzero(A[: 2 * RARE], axis=0)  # this settles most columns
     for rows in slabs(*A.shape):
         open_ = np.flatnonzero(counts <= RARE)
         if len(open_) == 0:
             break
-        counts[open_] += np.count_nonzero(A[rows, open_], axis=0)
+        counts[open_] += np.count_nonzero(A[2 * RARE :][rows, open_], axis=0)
     return counts

@@ -4,9 +4,9 @@ import numpy as np
 
 from footpoint.arrays import Floats, Integers, Matrix
 from footpoint.kernels.compile import inline, kernel
-from footpoint.kernels.lanes import WIDTH, Lanes, fma, get, load, put, spread, store
+from footpoint.kernels.lanes import WIDTH, Lanes, fma, get, load, spread, store
 from footpoint.kernels.sparse import compress
-from footpoint.kernels.tile import TILE, aligned_zeros, prefetch_share
+from footpoint.kernels.tile import TILE, aligned_zeros, copy_column, prefetch_share
 
 STRIP = 6
 """Columns of P multiplied at once: their twelve registers of sums keep the multipliers busy."""
@@ -37,10 +37,7 @@ def _dense(A: Matrix, origin: Floats, kept: Integers, columns: Floats, squares: 
     for start in range(0, len(A), TILE):
         rows = min(TILE, len(A) - start)
         for place in range(len(kept)):
-            j = kept[place]
-            centre = origin[j]
-            for row in range(rows):
-                put(tile, (place, row), get(A, (start + row, j)) - centre)
+            copy_column(A, start, rows, kept[place], origin[kept[place]], tile, place)
         for row in range(0, rows, WIDTH):
             total = spread(0.0)
             for first in range(0, len(columns), STRIP):

@@ -6,6 +6,7 @@ makes the sides' sizes exact. Otherwise a seeded hash of its key places each row
 one, on any machine.
 """
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,6 +19,8 @@ from numpy.typing import NDArray
 
 from footpoint.arrays import Floats, Integers, Matrix
 from footpoint.errors import InputError
+from footpoint.factor.tall import SMALL_VALUES
+from footpoint.kernels.stir import stir
 from footpoint.rows import Access, Block, Rows
 
 Keys: TypeAlias = NDArray[np.uint64]
@@ -81,7 +84,7 @@ class Lottery:
     def __init__(self, rows: Rows, random: bool = False) -> None:
         self.random = random
         self._units: _Units | None = None
-        few = rows.count is not None and rows.count <= RANKED_ROWS and rows.access is not Access.ONCE
+        few = rows.count is not None and rows.count <= RANKED_ROWS
         if few or (rows.access is Access.MEMORY and rows.count is not None):
             grouped = not random and rows.sample(1).groups is not None
             if few or grouped or _repetitive(rows, random):
@@ -161,6 +164,10 @@ def between(rows: Rows, places: Callable[[Block], Floats], low: float, high: flo
 
 def row_keys(matrix: Matrix) -> Keys:
     """A 64-bit hash of each row of a dense or CSR matrix: equal rows get equal keys, however they are stored."""
+    if isinstance(matrix, np.ndarray) and matrix.size <= SMALL_VALUES and "numba" not in sys.modules:
+        # The same keys, in less time than the compiler takes to load.
+        bits = np.where(np.isnan(matrix), np.inf, np.add(matrix, 0.0, dtype=np.float64)).view(np.uint64)
+        return np.asarray(stir(bits, np.arange(matrix.shape[1], dtype=np.uint64)).sum(axis=1))
     from footpoint.kernels.hashing import hash_rows
 
     return hash_rows(matrix)
