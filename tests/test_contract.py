@@ -11,7 +11,8 @@ import scipy.sparse
 import footpoint as fp
 from footpoint.api.options import Options
 from footpoint.api.solve import solve_rows
-from footpoint.rows import Block, StreamRows
+from footpoint.rows import Block
+from tests.streams import StreamRows
 
 M, N, K = 90, 5, 3
 RNG = np.random.default_rng(0)

@@ -9,10 +9,11 @@ import scipy.sparse
 import footpoint as fp
 from footpoint.api.options import Options
 from footpoint.api.solve import solve_rows
-from footpoint.rows import Access, Block, StreamRows
+from footpoint.rows import Block
 from tests.problems import Exact, conditioned
+from tests.streams import StreamRows
 
-KINDS = ["dense", "sparse", "float32", "stream", "pipe", "dask"]
+KINDS = ["dense", "sparse", "float32", "stream", "dask"]
 
 
 def holed(m, n, k, share=0.2, seed=0):
@@ -25,7 +26,7 @@ def holed(m, n, k, share=0.2, seed=0):
 
 
 def solve_as(kind, A, B, weights=None, passes=None, **options):
-    if kind in ("stream", "pipe"):
+    if kind == "stream":
         whole = Block(A, B, weights)
 
         def read():
@@ -33,7 +34,7 @@ def solve_as(kind, A, B, weights=None, passes=None, **options):
                 passes.append(1)
             return (whole[rows] for rows in (slice(7), slice(7, 7), slice(7, 30), slice(30, None)))
 
-        return solve_rows(StreamRows(read, Access.ONCE if kind == "pipe" else Access.REREAD), Options(**options), None)
+        return solve_rows(StreamRows(read), Options(**options), None)
     if kind == "dask":
         A = dask.array.from_array(A, chunks=(25, -1))
     elif kind != "dense":
@@ -80,7 +81,7 @@ def test_each_target_is_fitted_on_its_own_cells(kind, k, weighted):
     assert_as_alone(solve_as(kind, A, B, weights, intercept=True, missing="drop"), A, B, weights, intercept=True)
 
 
-@pytest.mark.parametrize("kind", ["dense", "stream", "pipe"])
+@pytest.mark.parametrize("kind", ["dense", "stream"])
 @pytest.mark.parametrize(
     "options",
     [
@@ -99,7 +100,7 @@ def test_options_follow_their_targets(kind, options):
     assert_as_alone(solve_as(kind, A, B, W, missing="drop", **options), A, B, W, **options)
 
 
-@pytest.mark.parametrize("kind", ["dense", "pipe"])
+@pytest.mark.parametrize("kind", ["dense", "stream"])
 def test_each_pattern_chooses_its_own_ridge(kind):
     A, B, W = holed(60, 3, 3)
     assert_as_alone(solve_as(kind, A, B, W, missing="drop", ridge="auto"), A, B, W, ridge="auto")

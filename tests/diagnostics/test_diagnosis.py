@@ -7,8 +7,9 @@ from scipy import sparse
 
 import footpoint as fp
 from footpoint.diagnostics import diagnose_rows
-from footpoint.rows import Block, StreamRows
+from footpoint.rows import Block
 from tests.problems import conditioned, rational, rounded
+from tests.streams import StreamRows
 
 
 def problem(m=80, n=4, k=2):

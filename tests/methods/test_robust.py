@@ -18,8 +18,9 @@ from footpoint.api.options import Options
 from footpoint.api.solve import solve_rows
 from footpoint.methods import absolute
 from footpoint.methods.robust import newton
-from footpoint.rows import Access, Block, StreamRows
+from footpoint.rows import Block
 from tests.problems import conditioned, promised_error, rational, rounded
+from tests.streams import StreamRows
 
 both = pytest.mark.parametrize("loss", ["huber", "absolute"])
 deficient = pytest.mark.filterwarnings("ignore::footpoint.RankWarning")
@@ -47,14 +48,14 @@ def awkward(seed):
     return A, A @ rng.integers(-3, 4, n) + noise, weights
 
 
-def streamed(A, B, access=Access.REREAD, passes=None):
+def streamed(A, B, passes=None):
     def read():
         if passes is not None:
             passes.append(1)
         for start, stop in pairwise([0, 1, 1, 77, len(A) // 2, len(A)]):
             yield Block(A[start:stop], B[start:stop].reshape(stop - start, B.size // len(B)), None, range(start, stop))
 
-    return StreamRows(read, access)
+    return StreamRows(read)
 
 
 def assert_same(found, expected, tolerance=1e-9):
@@ -154,11 +155,10 @@ def test_every_form_of_a_matrix(loss, form):
 
 
 @both
-@pytest.mark.parametrize("access", [Access.REREAD, Access.ONCE])
-def test_a_stream_gives_the_same_fit(loss, access, monkeypatch):
+def test_a_stream_gives_the_same_fit(loss, monkeypatch):
     monkeypatch.setattr(robust, "KEPT_BYTES", 0)
     A, B = noisy(4000, 3, 2)
-    fit = solve_rows(streamed(A, B, access), Options(intercept=True, loss=loss))
+    fit = solve_rows(streamed(A, B), Options(intercept=True, loss=loss))
     assert_same(fit, fp.solve(A, B, intercept=True, loss=loss))
 
 

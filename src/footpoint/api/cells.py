@@ -46,7 +46,7 @@ def solve_cells(rows: Rows, options: Options, solve: Solver) -> Solution:
     drop, cell_weights = options.missing == "drop", has_cell_weights(rows)
     if not (drop or cell_weights):
         return solve(rows, options)
-    if not cell_weights and rows.access is not Access.ONCE:
+    if not cell_weights:
         with suppress(MissingValueError):  # a pass stops at the first NaN, and complete data pays nothing
             return solve(rows, options)
     if rows.k == 1 and not cell_weights and 2 * rows.n < (rows.count or np.inf):
@@ -56,8 +56,6 @@ def solve_cells(rows: Rows, options: Options, solve: Solver) -> Solution:
     with serial_blas():
         if rows.access is not Access.MEMORY and reducible and rows.n <= (rows.count or rows.n):
             return _joined(list(_in_one_pass(rows, drop, each)), each)
-        if rows.access is Access.ONCE:
-            rows = ArrayRows(rows.load())
         return _joined(list(_in_turn(rows, drop, each, solve)), each)
 
 

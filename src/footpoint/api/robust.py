@@ -26,8 +26,8 @@ KEPT_BYTES = 1 << 26
 
 def solve_robust(rows: Rows, options: Options) -> Solution:
     """The solution under Huber's or the absolute loss."""
-    if rows.access is Access.ONCE or (options.loss_kind is Loss.ABSOLUTE and rows.access is not Access.MEMORY):
-        rows = _loaded(rows, options.loss_kind)
+    if options.loss_kind is Loss.ABSOLUTE and rows.access is not Access.MEMORY:
+        rows = _loaded(rows)
     problem = reduce(rows, options.intercept)
     if rows.access is not Access.MEMORY and 8 * problem.factor.count * (rows.n + rows.k) <= KEPT_BYTES:
         rows = ArrayRows(rows.transform(Block.weighted_rows).load())
@@ -69,20 +69,15 @@ def _clipped(estimate: Estimate, rows: Rows, options: Options) -> tuple[Estimate
     return replace(estimate, X=X, intercept=level.intercept, residual=level.residual, route=route), scales
 
 
-def _loaded(rows: Rows, loss: Loss) -> Rows:
+def _loaded(rows: Rows) -> Rows:
     """The rows in memory. A source of unknown length is refused as soon as it proves too long."""
     room = MEMORY_SHARE * physical_memory()
-    remedy = (
-        'loss="huber" reads them a block at a time'
-        if loss is Loss.ABSOLUTE
-        else "save them to a file, which can be read again"
-    )
 
     def require_room(size: float) -> None:
         if size > room:
             raise InputError(
-                f'loss="{loss.value}" needs these rows in memory, but they take {size / 1e9:,.2g} GB or more and '
-                f"there is room for {room / 1e9:,.2g} GB; {remedy}"
+                f'loss="absolute" needs these rows in memory, but they take {size / 1e9:,.2g} GB or more and '
+                f'there is room for {room / 1e9:,.2g} GB; loss="huber" reads them a block at a time'
             )
 
     def combine(left: list[Block], right: list[Block]) -> list[Block]:

@@ -76,8 +76,7 @@ class Tall:
     def from_moments(
         moments: Moments, centre: bool, reason: str, rows: Rows | None = None, tolerance: float = RANK_TOLERANCE
     ) -> "Tall":
-        again = None if rows is None or rows.access is Access.ONCE else rows
-        return Tall(moments, NormalEquations.cheapest(_with_rows(moments), centre, tolerance=tolerance), again, reason)
+        return Tall(moments, NormalEquations.cheapest(_with_rows(moments), centre, tolerance=tolerance), rows, reason)
 
     @staticmethod
     def from_rows(rows: Rows, centre: bool, covariance: bool = False, tolerance: float = RANK_TOLERANCE) -> "Tall":
@@ -166,7 +165,7 @@ def extended_moments(rows: Rows, ones: bool, covariance: bool = False) -> Moment
     """Double-double moments, which serve every method and merge without loss."""
     plan = extended_plan(rows, ones, covariance)
     moments = accumulate(rows, plan)
-    if ones and moments.count and rows.access is not Access.ONCE:
+    if ones and moments.count:
         diagonal, sums, n = moments.diagonal(), moments.sums().high, moments.n
         misplaced = diagonal - sums * (sums / sums[n]) < diagonal / MISPLACED
         misplaced[n] = False
@@ -209,7 +208,7 @@ def _flaw(equations: NormalEquations) -> str | None:
 
 def _against_plain(rows: Rows, centre: bool) -> str | None:
     """A reason not even to try float64 moments."""
-    if rows.count is None or rows.access is Access.ONCE:
+    if rows.count is None:
         return "reading the rows costs more than the arithmetic"
     small = _values(rows) <= SMALL_VALUES
     glance = _glance(rows)

@@ -3,6 +3,5 @@
 from footpoint.rows.base import Access, Rows
 from footpoint.rows.block import Block
 from footpoint.rows.memory import ArrayRows
-from footpoint.rows.stream import StreamRows
 
-__all__ = ["Access", "ArrayRows", "Block", "Rows", "StreamRows"]
+__all__ = ["Access", "ArrayRows", "Block", "Rows"]

@@ -19,7 +19,6 @@ class Access(Enum):
 
     MEMORY = "in memory"
     REREAD = "read or computed again for each pass"
-    ONCE = "readable only once"
 
 
 class Rows(ABC):

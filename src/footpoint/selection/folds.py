@@ -1,23 +1,38 @@
-"""The moments of each fold, from one pass over the rows."""
+"""From rows and their labels to folds, by the cheapest way that is accurate."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from footpoint.arrays import Floats, Integers
+from footpoint.arrays import Integers, Mask, column_norms
 from footpoint.errors import InputError
 from footpoint.factor.accumulate import accumulate_parts
 from footpoint.factor.moments import Moments
-from footpoint.factor.reduction import reduce
+from footpoint.factor.reduction import Reduction, reduce
 from footpoint.factor.tall import Tall, extended_plan
 from footpoint.factor.wide import Wide
 from footpoint.rows import Access, ArrayRows, Block, Rows
 from footpoint.rows.threads import threaded_map
-from footpoint.selection.curves import Fold
+from footpoint.selection.curves import Fold, Judge, Training
+from footpoint.selection.direct import Doubt, Parts
 from footpoint.selection.splits import Folds, Lottery
+
+T = TypeVar("T")
+
+Labels: TypeAlias = Callable[[Block], Integers]
+"""From a block to the part that each of its rows belongs to."""
+
+DIRECT_VALUES, DIRECT_HEIGHT = 1 << 22, 64
+"""Rows are read again for each fold if that comes to no more numbers than the first, or rows a column than the second."""
+
+THREAD_COLUMNS = 64
+"""With fewer columns a fold's time is Python's, which threads only lengthen."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,8 +42,7 @@ class GivenFolds(Folds):
     of_row: Integers
 
 
-def fold_labels(rows: Rows, folds: Folds) -> Callable[[Block], Integers]:
-    """A function from a block to each row's fold."""
+def fold_labels(rows: Rows, folds: Folds) -> Labels:
     if isinstance(folds, GivenFolds):
         return lambda block: folds.of_row[block.row_numbers]
     lottery, count = Lottery(rows), folds.count
@@ -41,51 +55,76 @@ def fold_labels(rows: Rows, folds: Folds) -> Callable[[Block], Integers]:
     return lambda block: (places(block) * count).astype(np.intp)
 
 
-def part_moments(
-    rows: Rows, part_of: Callable[[Block], Integers], count: int, centre: bool, covariance: bool
-) -> list[Moments]:
-    """The moments of those of the parts that have rows; there must be two at least."""
-    parts = accumulate_parts(rows, extended_plan(rows, centre, covariance), part_of, count)
-    parts = [part for part in parts if part.count]
+@dataclass(frozen=True)
+class Validator:
+    """Rows to be parted. `covariance` is for `target_components`."""
+
+    rows: Rows
+    centre: bool
+    covariance: bool
+
+    def narrowed(self, problem: Reduction | None, targets_too: bool) -> "Validator":
+        """With no more columns than rows. `problem` is the reduction of the rows, if they are wide.
+
+        Ridge and components are indifferent to a rotation of A's columns or of B's, and a rotation turns a wide
+        matrix into the triangular factor of its rows.
+        """
+        rows = self.rows
+        targets_too &= self.covariance and rows.count is not None and rows.count < rows.k
+        if not (isinstance(problem, Wide) or targets_too):
+            return self
+        block = problem.block if isinstance(problem, Wide) else rows.load().weighted_rows()
+        if isinstance(problem, Wide):
+            A = problem.factor.R.T if problem.factor.rank else np.zeros((len(block), 1))
+            block = replace(block, A=A if block.weights is None else A / np.sqrt(block.weights)[:, None])
+        if targets_too:
+            block.require_finite()
+            block = replace(block, B=np.linalg.qr(block.B.T.astype(np.float64), mode="r").T)
+        return replace(self, rows=ArrayRows(block))
+
+    def folds(self, label: Labels, count: int, held: slice = slice(None)) -> tuple[list[Fold], Moments | None]:
+        """A fold for each part that has rows and is `held`; and the moments of all rows, if those were formed."""
+        rows = self.rows
+        wide = rows.count is not None and rows.count < rows.n
+        if wide or self._small(count):
+            block = rows.load().weighted_rows()
+            labels = label(block)
+            names = _two_or_more(np.flatnonzero(np.bincount(labels)).tolist())[held]
+            if wide:
+                return self._each(lambda name: self._refitted(block, labels == name), names), None
+            with suppress(Doubt):
+                return self._each(Parts(block, labels, self.centre).fold, names), None
+        parts = accumulate_parts(rows, extended_plan(rows, self.centre, self.covariance), label, count)
+        parts = _two_or_more([part for part in parts if part.count])
+        # Training moments are sums, never differences: a difference would leave noise where a column is all zero.
+        before = list(accumulate(parts, operator.add))
+        after = list(accumulate(reversed(parts[1:]), operator.add))[::-1]
+        others = [after[0], *map(operator.add, before, after[1:]), before[-2]]
+        return self._each(lambda i: self._summarised(others[i], parts[i]), range(len(parts))[held]), before[-1]
+
+    def _small(self, count: int) -> bool:
+        rows = self.rows
+        if rows.access is not Access.MEMORY or rows.count is None:
+            return False
+        height = count * rows.count
+        return height <= DIRECT_HEIGHT * rows.n or height * (rows.n + rows.k) <= DIRECT_VALUES
+
+    def _each(self, fold: Callable[[int], Fold], parts: Iterable[int]) -> list[Fold]:
+        return list(threaded_map(fold, parts) if self.rows.n >= THREAD_COLUMNS else map(fold, parts))
+
+    def _summarised(self, train: Moments, test: Moments) -> Fold:
+        known, judging = (Tall.from_moments(side, self.centre, "for validation") for side in (train, test))
+        return Fold(Training(known.factor, partial(known.root, of_A=False)), Judge.of(judging.factor, known.factor))
+
+    def _refitted(self, block: Block, held: Mask) -> Fold:
+        known, test = reduce(ArrayRows(block[~held]), self.centre, self.covariance), block[held]
+        factor, roots = known.over_columns, 1.0 if test.weights is None else np.sqrt(test.weights)[:, None]
+        size = float(column_norms((test.B * roots).ravel()))
+        judge = Judge((test.dense() - factor.mean_A) * roots, (test.B - factor.mean_B) * roots, 0.0, size)
+        return Fold(Training(factor, partial(known.root, of_A=False)), judge)
+
+
+def _two_or_more(parts: list[T]) -> list[T]:
     if len(parts) < 2:
         raise InputError("there are too few distinct rows to hold some out: they all fell on one side")
     return parts
-
-
-def leave_each_out(parts: list[Moments], centre: bool) -> tuple[list[Fold], Moments]:
-    """A fold for each part, trained on the others; and the moments of all.
-
-    Training moments are sums, never differences: a difference would leave noise where a column is all zero.
-    """
-    before = list(accumulate(parts, operator.add))
-    after = list(accumulate(reversed(parts[1:]), operator.add))[::-1]
-    others = [after[0], *map(operator.add, before, after[1:]), before[-2]]
-    return list(threaded_map(lambda pair: fold(*pair, centre), zip(others, parts, strict=True))), before[-1]
-
-
-def fold(train: Moments, test: Moments, centre: bool) -> Fold:
-    problem = Tall.from_moments(train, centre, "for validation")
-    _ = problem.factor.svd  # every path needs it, and here it runs beside the other folds
-    return Fold(problem, Tall.from_moments(test, centre, "for validation").factor)
-
-
-def narrowed(rows: Rows, centre: bool, covariance: bool) -> Rows:
-    """Rows with no more columns than rows, on which ridge and components make the same errors.
-
-    Both are indifferent to a rotation of A's columns or of B's, and a rotation turns a wide matrix into the
-    triangular factor of its rows.
-    """
-    if rows.access is Access.ONCE or rows.count is None or rows.count >= max(rows.n, rows.k * covariance):
-        return rows
-    block = rows.load().weighted_rows()
-    block.require_finite()
-    A, B = _rotated(block.A, centre), _rotated(block.B, False) if covariance else block.B
-    return ArrayRows(replace(block, A=A, B=B))
-
-
-def _rotated(matrix: Floats, centre: bool) -> Floats:
-    m, n = matrix.shape
-    problem = reduce(ArrayRows(Block(matrix, np.zeros((m, 1)))), centre) if m < n else None
-    if not isinstance(problem, Wide):
-        return matrix
-    return np.ascontiguousarray(problem.factor.R.T) if problem.factor.rank else np.zeros((m, 1))
