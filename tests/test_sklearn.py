@@ -168,6 +168,17 @@ def test_batches_continue_a_fit(options, scale):
     assert_allclose(estimator.solution_.stderr, whole.solution_.stderr, rtol=1e-9)
 
 
+def test_small_batches_are_copied_and_never_pickled():
+    X, y, _ = problem(30_000, 40, 1)  # more than can wait at once
+    estimator, reused = LinearRegression(), np.empty((500, 40))
+    for start in range(0, len(X), 500):
+        reused[:] = X[start : start + 500]
+        estimator.partial_fit(reused, y[start : start + 500, 0])
+    saved = pickle.dumps(estimator)
+    assert X[-1, 0].tobytes() not in saved
+    assert_allclose(pickle.loads(saved).coef_, LinearRegression().fit(X, y[:, 0]).coef_, atol=1e-12, strict=True)
+
+
 def test_fit_forgets_earlier_batches():
     X, y, _ = problem()
     estimator = LinearRegression().partial_fit(X[:50], -y[:50]).fit(X, y)

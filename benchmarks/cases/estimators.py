@@ -51,4 +51,5 @@ def partial_fit(count, size, n, must):
 
 
 partial_fit(300, 10, 50, must=1)
+partial_fit(100, 256, 20, must=1)
 partial_fit(50, 4000, 50, must=1)

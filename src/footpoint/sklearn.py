@@ -9,8 +9,9 @@ import numpy as np
 
 from footpoint.api.options import Bounds, Components, Options, Ridge
 from footpoint.api.resume import summary_of
+from footpoint.api.running import RunningSummary
 from footpoint.api.solve import solve_rows
-from footpoint.api.summary import Summary, summarize
+from footpoint.api.summary import summarize
 from footpoint.arrays import Floats
 from footpoint.errors import InputError, require
 from footpoint.methods.huber import Huber
@@ -25,32 +26,40 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin, clone 
 from sklearn.compose import TransformedTargetRegressor  # noqa: E402
 from sklearn.model_selection import check_cv  # noqa: E402
 from sklearn.multioutput import MultiOutputRegressor  # noqa: E402
-from sklearn.utils import assert_all_finite, get_tags  # noqa: E402
+from sklearn.utils import assert_all_finite, check_array, get_tags  # noqa: E402
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping  # noqa: E402
 from sklearn.utils.metaestimators import available_if  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
 __all__ = ["LinearRegression", "ReducedRegressor"]
 
-# Arrays keep their type and order, and the solver's own pass finds NaN, so these checks read no values.
-_DATA = {"accept_sparse": ("csr", "csc", "coo"), "ensure_all_finite": False}
-_TARGETS = {**_DATA, "ensure_2d": False}
-
 
 @dataclass(frozen=True)
 class _Batches:
     """What `partial_fit` has seen. It is solved when a result is first asked for."""
 
-    summary: Summary
+    rows: RunningSummary
     options: Options
 
     @cached_property
     def solution(self) -> Solution:
-        return self.summary.solve(**_options_of(self.options))
+        return self.rows.total().solve(**_options_of(self.options))
 
 
 def _options_of(holder: Any) -> dict[str, Any]:
     return {field.name: getattr(holder, field.name) for field in fields(Options)}
+
+
+def _as_array(data: Any, estimator: Any, name: str, least: int = 1) -> Any:
+    """It keeps its type and order, and its values are not read: the solver's own pass finds NaN."""
+    types = set(np.ravel(data.dtypes)) if hasattr(data, "iloc") else {data.dtype} if type(data) is np.ndarray else ()
+    # scikit-learn's check takes longer than a small fit, so it is left for unusual data and for its messages.
+    if types and all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in types):
+        array = np.asarray(data)
+        if array.ndim in (2, 1 + (name == "X")) and array.size and len(array) >= least:
+            return array
+    checks = {"ensure_all_finite": False, "ensure_2d": name == "X", "ensure_min_samples": least}
+    return check_array(data, ("csr", "csc", "coo"), estimator=estimator, input_name=name, **checks)
 
 
 def _is_splitter(cv: Any) -> bool:
@@ -138,25 +147,30 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows. The result is that of `fit` on all rows so far, and a batch that is refused changes nothing.
 
-        A call only adds to a summary, in O(m·n·(n + k)). The O(n³) solve waits until a result is used.
+        A row costs O(n·(n + k)), in memory that does not grow. The O(n³) solve waits until a result is used.
         """
         options, first = self._options(), not self.__sklearn_is_fitted__()
         X, y, weights = self._checked(X, y, sample_weight, reset=first)
-        covariance = options.coupling is not None
-        summary = summarize(X, y, weights=weights, target_covariance=covariance)
-        options.ridges(summary.moments.k)  # refused now, and not when the result is used
-        options.limits(summary.moments.n, summary.moments.k)
-        self._fitted = _Batches(summary if first else self._so_far(options, covariance) + summary, options)
+        k, covariance = y.shape[1] if y.ndim > 1 else 1, options.coupling is not None
+        options.ridges(k)  # refused now, and not when the result is used
+        options.limits(X.shape[1], k)
+        if first:
+            rows = RunningSummary(summarize(X, y, weights=weights, target_covariance=covariance))
+        else:
+            rows = self._so_far(options, covariance)
+            rows.add(X, y, weights)
+        self._fitted = _Batches(rows, options)
         return self
 
     def predict(self, X: Any) -> Any:
         """(rows,) or (rows, k). With missing="drop", a row with NaN gets NaN."""
         solution = self.solution_
-        X = validate_data(self, X, reset=False, **_DATA)
+        array = _as_array(X, self, "X")
+        validate_data(self, X if hasattr(X, "shape") else array, reset=False, skip_check_array=True)
         with np.errstate(invalid="ignore"):
-            predicted = solution.predict(X)
-        if not np.isfinite(predicted).all():  # a bad cell shows here, which saves a pass over X
-            assert_all_finite(X, allow_nan=self.missing == "drop", input_name="X")
+            predicted = solution.predict(array)
+        if not np.isfinite(predicted.reshape(len(predicted), -1)[:, 0]).all():  # which saves a pass over X
+            assert_all_finite(array, allow_nan=self.missing == "drop", input_name="X")
         return predicted
 
     @property
@@ -201,16 +215,16 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         return Options(**given)
 
     def _checked(self, X: Any, y: Any, weights: Any, reset: bool, least: int = 1) -> tuple[Any, Any, Any]:
-        checks = {**_DATA, "ensure_min_samples": least}, _TARGETS
-        X, y = validate_data(self, X, y, reset=reset, validate_separately=checks)
-        return X, y, np.full(X.shape[0], weights) if np.isscalar(weights) else weights
+        array = _as_array(X, self, "X", least)
+        validate_data(self, X if hasattr(X, "shape") else array, y, reset=reset, skip_check_array=True)
+        return array, _as_array(y, self, "y"), np.full(array.shape[0], weights) if np.isscalar(weights) else weights
 
-    def _so_far(self, options: Options, covariance: bool) -> Summary:
+    def _so_far(self, options: Options, covariance: bool) -> RunningSummary:
         fitted = self._fitted
         centred = fitted.factor.centred if isinstance(fitted, Solution) else fitted.options.intercept
         if centred != options.intercept:
             raise InputError("the intercept was switched after the first rows: set it back, or start a new estimator")
-        return summary_of(fitted, covariance) if isinstance(fitted, Solution) else fitted.summary
+        return RunningSummary(summary_of(fitted, covariance)) if isinstance(fitted, Solution) else fitted.rows
 
 
 class ReducedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -249,11 +263,13 @@ class ReducedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         regressor = self._regressor()
         if not get_tags(regressor).target_tags.multi_output and np.asarray(y).shape[1:] > (1,):
             regressor = MultiOutputRegressor(regressor)
-        # A reduction loses something by design, so its inverse is not checked.
-        mapping = TransformedTargetRegressor(regressor, transformer=self.target_reducer, check_inverse=False)
-        self._mapping = mapping.fit(reduced, y, **params)
-        self.regressor_ = mapping.regressor_
-        self.target_reducer_ = None if self.target_reducer is None else mapping.transformer_
+        if self.target_reducer is None:
+            self._mapping = self.regressor_ = clone(regressor).fit(reduced, y, **params)
+            self.target_reducer_ = None
+        else:  # a reduction loses something by design, so its inverse is not checked
+            mapping = TransformedTargetRegressor(regressor, transformer=self.target_reducer, check_inverse=False)
+            self._mapping = mapping.fit(reduced, y, **params)
+            self.regressor_, self.target_reducer_ = mapping.regressor_, mapping.transformer_
         return self
 
     def predict(self, X: Any) -> Any:
