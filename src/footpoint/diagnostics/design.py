@@ -19,8 +19,7 @@ from footpoint.diagnostics.findings import (
     listed,
     percent,
 )
-from footpoint.diagnostics.survey import EXTREMES, RARE, Survey
-from footpoint.rows import Block
+from footpoint.diagnostics.survey import EXTREMES, RARE, Survey, columns_of
 from footpoint.solution import Solution
 
 RARE_SHARE = 0.05
@@ -90,33 +89,32 @@ def duplicate_rows(found: Survey, labels: Labels) -> Iterator[Finding]:
 
 
 def far_rows(found: Survey, solution: Solution, labels: Labels) -> Iterator[Finding]:
-    factor, A = solution.factor, found.kept.A
+    factor, kept = solution.factor, found.kept
     if not factor.triangular or factor.rank == 0:
         return
     # Rows of rare columns have high leverage for a reason that is reported already.
-    explained = np.asarray((A[:, np.flatnonzero(_rare(found))] != 0).sum(axis=1)) > 0
+    explained = columns_of(kept, np.flatnonzero(_rare(found))).any(axis=1)
     leverage, far, widest = np.where(explained, 0.0, found.leverage), np.zeros(len(explained), dtype=bool), 0.0
     order, P, lengths = np.argsort(-leverage, kind="stable"), factor.inverse, column_norms(factor.R)
     usual = max(leverage[order[: CANDIDATES + 1][-1]], (factor.rank + factor.centred) / factor.count)
-    thinning = found.count / len(order)
+    thinning, candidates = found.count / len(order), order[:CANDIDATES]
     columns: list[int] = []
-    for row in order[:CANDIDATES]:
+    for row, a in zip(candidates, kept[candidates].dense() - factor.mean_A, strict=True):
         if far[row] or explained[row]:
             continue
-        among, a = np.flatnonzero(~explained & ~far), found.kept[row : row + 1].dense()[0] - factor.mean_A
-        j = int(ratio(np.abs(a), lengths).argmax())
-        offsets = _offsets(Block(A[:, [j]], found.kept.B).dense()[among, 0])
+        among, j = np.flatnonzero(~explained & ~far), int(ratio(np.abs(a), lengths).argmax())
+        offsets = _offsets(columns_of(kept, [j])[among, 0])
         # Where most rows share a value, as in a category's column, only the others can show what is ordinary.
         group, gap = _beyond_gap(among[offsets > 0], offsets[offsets > 0], max(RARE, len(among) // 10), thinning)
         in_column = row in group or np.count_nonzero(offsets) == 1
         if row not in group and leverage[row] >= UNUSUAL * usual:
-            along = centred_product(A, factor.mean_A, P @ (a @ P))[among]
+            along = centred_product(kept.A, factor.mean_A, P @ (a @ P))[among]
             group, gap = _beyond_gap(among, _offsets(along), RARE, thinning)
         if row in group:
             far[group], columns, widest = True, columns + [j] * bool(in_column), max(widest, gap)
     if far.any():
         order = order[far[order]]
-        yield _leverage_finding(found.kept.row_numbers[order].tolist(), leverage[order], columns, widest, labels)
+        yield _leverage_finding(kept.row_numbers[order].tolist(), leverage[order], columns, widest, labels)
 
 
 def _leverage_finding(rows: list[int], leverage: Floats, columns: list[int], gap: float, labels: Labels) -> Finding:
@@ -144,19 +142,22 @@ def _rare(found: Survey) -> Mask:
 
 
 def _offsets(values: Floats) -> Floats:
-    return np.abs(values - np.median(values))
+    """From the median."""
+    ordered = np.sort(values)
+    return np.abs(values - (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2)  # type: ignore[no-any-return]
 
 
 def _beyond_gap(rows: Integers, offsets: Floats, most: int, thinning: float) -> tuple[Integers, float]:
     """Up to `most` of the rows, if a wide gap parts their offsets from the others', and that gap as a ratio."""
-    order, most = np.argsort(-offsets, kind="stable"), min(most, len(rows) // 8)
-    if most == 0 or not offsets.any():
+    ordered, most = np.sort(offsets)[::-1], min(most, len(rows) // 8)
+    if most == 0 or ordered[0] == 0:
         return rows[:0], 1.0
-    logs = np.log(np.maximum(offsets[order] / offsets.max(), 1e-9))
-    gaps = logs[:most] - logs[1 : most + 1]
+    sizes = np.maximum(ordered / ordered[0], 1e-9)
+    gaps, least = sizes[:most] / sizes[1 : most + 1], LEAST_GAP + FEW_ROWS / len(rows)
+    if gaps.max() < min(least, SURE_GAP):
+        return rows[:0], 1.0
     # In a Pareto tail, the j-th largest of m values is the median times (m/2j) to the power of the tail's index.
-    indices = (logs[1 : most + 1] - logs[len(logs) // 2]) / np.log(thinning * len(rows) / 2 / np.arange(1, most + 1))
-    wide = np.flatnonzero(
-        gaps >= np.clip(GAP_GROWTH * indices**2, np.log(LEAST_GAP + FEW_ROWS / len(rows)), np.log(SURE_GAP))
-    )
-    return (rows[order[: wide[-1] + 1]], float(np.exp(gaps[wide[-1]]))) if len(wide) else (rows[:0], 1.0)
+    heights = np.log(sizes[1 : most + 1] / sizes[len(sizes) // 2])
+    indices = heights / np.log(thinning * len(rows) / 2 / np.arange(1, most + 1))
+    wide = np.flatnonzero(np.log(gaps) >= np.clip(GAP_GROWTH * indices**2, np.log(least), np.log(SURE_GAP)))
+    return (rows[offsets >= ordered[wide[-1]]], float(gaps[wide[-1]])) if len(wide) else (rows[:0], 1.0)

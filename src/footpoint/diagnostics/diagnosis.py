@@ -39,25 +39,25 @@ class Diagnosis(Inference):
         self.rows = rows
 
     @cached_property
+    @serial_blas()
     def findings(self) -> tuple[Finding, ...]:
         """At most one of each kind, in the order in which to deal with them. None is no proof of a sound model."""
         from footpoint.diagnostics.residuals import residual_findings
 
         found, solution, labels = self.survey, self.solution, self.labels
-        with serial_blas():
-            return (
-                *collinearity(solution, self._roots, labels),
-                *rare_columns(found, solution, labels),
-                *duplicate_rows(found, labels),
-                *far_rows(found, solution, labels),
-                *residual_findings(found, solution, labels),
-            )
+        return (
+            *collinearity(solution, self._roots, labels),
+            *rare_columns(found, solution, labels),
+            *duplicate_rows(found, labels),
+            *far_rows(found, solution, labels),
+            *residual_findings(found, solution, labels),
+        )
 
     @cached_property
+    @serial_blas()
     def survey(self) -> Survey:
         """A bounded sample and the extreme rows, from the one pass that the findings take."""
-        with serial_blas():
-            return survey(self.rows, self.solution)
+        return survey(self.rows, self.solution)
 
     @property
     def reach(self) -> float:
@@ -129,10 +129,10 @@ class Diagnosis(Inference):
     @cached_property
     def _parts(self) -> list[Part | None]:
         parts = self.solution.parts()
-        with serial_blas():
-            return [Part.of(self.rows, factor, targets) if factor.triangular else None for factor, targets in parts]
+        return [Part.of(self.rows, factor, targets) if factor.triangular else None for factor, targets in parts]
 
     @cached_property
+    @serial_blas()
     def _leverage(self) -> Floats:
         """(m, 1), or (m, k) if there are several parts."""
         parts = self.solution.parts()
@@ -172,6 +172,7 @@ class Diagnosis(Inference):
         return np.asarray(self._residuals[1] / (np.where(self._sigmas > 0, self._sigmas, np.nan) * np.sqrt(slack)))
 
     @cached_property
+    @serial_blas()
     def _robust_errors(self) -> Floats:
         """(n + 1, k): NaN wherever the classical errors are."""
         classical = np.vstack([self.stderr.reshape(self.solution.X.shape), np.reshape(self.intercept_stderr, -1)])

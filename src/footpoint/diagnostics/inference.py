@@ -1,5 +1,6 @@
 """The statistics that need only a solution, for every target at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -14,7 +15,9 @@ from footpoint.diagnostics.collinearity import collinearity, inflations
 from footpoint.diagnostics.findings import Finding, Labels
 from footpoint.errors import InputError
 from footpoint.factor.record import Factor
+from footpoint.rows import ArrayRows, Block
 from footpoint.rows.inputs import as_matrix, as_weights
+from footpoint.rows.threads import serial_blas
 from footpoint.solution import Solution
 
 FAR_DEVIATIONS = 5.0
@@ -136,6 +139,7 @@ class Inference:
             return np.full(len(factor.norms), np.inf if factor.rank < len(factor.norms) else np.nan)
         return np.where(factor.identified, inflations(factor, self._roots), np.inf)
 
+    @serial_blas()
     def intervals(self, A: ArrayLike, level: float = 0.95, weights: ArrayLike | None = None) -> Intervals:
         """Predictions for new rows, (rows, n), with their intervals. `weights`, (rows,), are those of the new rows.
 
@@ -149,7 +153,8 @@ class Inference:
         errors = np.full(predicted.shape, np.nan)
         for factor, targets in self.solution.parts() if self.caveat is None else ():
             if factor.triangular:
-                units = np.where(_estimable(factor, matrix), np.sqrt(Basis.of(factor).squares(matrix)), np.nan)
+                squares = _each_row(Basis.of(factor).squares, matrix)
+                units = np.where(_estimable(factor, matrix), np.sqrt(squares), np.nan)
                 errors[:, targets] = np.outer(units, self._sigmas[targets])
         total = np.hypot(errors, _quotient(self._sigmas, np.sqrt(w)[:, None]))
         mean, new = (
@@ -158,6 +163,7 @@ class Inference:
         )
         return Intervals(self._by_row(predicted), self._by_row(errors), mean, new)
 
+    @serial_blas()
     def distance(self, A: ArrayLike) -> Floats:
         """(rows,): Mahalanobis distances from the training rows' centre, which is zero without an intercept.
 
@@ -165,7 +171,7 @@ class Inference:
         as in a wide problem, their correlations are ignored.
         """
         matrix, factor = self._new_rows(A), self.solution.factor
-        distances = np.sqrt(Ruler.of(factor).squares(matrix))
+        distances = np.sqrt(_each_row(Ruler.of(factor).squares, matrix))
         if factor.triangular:
             distances[~_estimable(factor, matrix) & ~np.isnan(distances)] = np.inf
         return distances
@@ -264,6 +270,10 @@ def _quotient(numerator: Any, denominator: Any) -> Floats:
     """An exact fit has infinite statistics, which is no cause for a warning."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.asarray(np.divide(numerator, denominator))
+
+
+def _each_row(function: Callable[[Matrix], Floats], A: Matrix) -> Floats:
+    return ArrayRows(Block(A, np.empty((A.shape[0], 0)))).collect(lambda block: function(block.A))
 
 
 def _estimable(factor: Factor, A: Matrix) -> Mask:

@@ -61,9 +61,10 @@ class Part:
 
     def leverage(self, block: Block) -> Floats:
         """(rows,): zero for a row that did not count."""
-        basis = self.basis
-        dropped = np.setdiff1d(np.arange(len(basis.P)), basis.kept)  # never read for the coordinates
-        return leverage_of(basis.squares(block.A), cell_weights(block, self.targets[0]) * whole(block.A[:, dropped]))
+        basis, weights = self.basis, cell_weights(block, self.targets[0])
+        if len(basis.kept) < len(basis.P):  # a missing cell in another column does not show in the coordinates
+            weights *= whole(block.A[:, np.delete(np.arange(len(basis.P)), basis.kept)])
+        return leverage_of(basis.squares(block.A), weights)
 
     def sandwich(self, predictor: Predictor, scales: Floats, block: Block) -> Floats:
         """(n + 1, targets): the block's share of the HC3 variances, in multiples of `scales` squared."""

@@ -112,11 +112,11 @@ def _curves(bench: Bench, r: Floats, fitted: Floats, k: int) -> tuple[list[Curve
     targets, terms = np.arange(len(r)), [*bench.terms, Term(Shape.FITTED), Term(Shape.FITTED)]
     squares = fitted * fitted
     powers = np.stack([bench.outside(squares), bench.outside(squares * fitted)])
-    gains = np.abs(np.hstack([r @ bench.added.T, np.vecdot(powers, r).T]))
+    gains = np.abs(np.hstack([bench.gains(r), np.vecdot(powers, r).T]))
     # Among terms that are about as good, the simplest tells the user most.
     best = np.argmax(gains >= 0.98 * gains.max(axis=1, keepdims=True), axis=1)
     power = best - len(bench.terms)
-    g = np.where((power < 0)[:, None], bench.added[best * (power < 0)], powers[power.clip(0), targets])
+    g = np.where((power < 0)[:, None], bench.directions(best * (power < 0)), powers[power.clip(0), targets])
     gain, dof = np.vecdot(g, r), r.shape[1] - len(bench.Q) - 1
     rest = r - gain[:, None] * g
     shares = 1 - ratio(np.square(rest) @ bench.drawn, np.square(r) @ bench.drawn)

@@ -119,6 +119,11 @@ def survey(rows: Rows, solution: Solution) -> Survey:
     return result
 
 
+def columns_of(block: Block, columns: Sequence[int] | Integers) -> Floats:
+    """(rows, columns) of A, dense."""
+    return Block(block.A[:, columns], block.B).dense()
+
+
 def residual_units(solution: Solution) -> Floats:
     """(k,): each target's residual norm, or a level far above its rounding errors if the fit is closer than that."""
     rounding = np.zeros(len(solution.intercepts))

@@ -1,7 +1,7 @@
 """A fit as HTML: a page that needs nothing else, and a fragment for notebooks. Names stay text in both."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from footpoint.arrays import Floats
 from footpoint.diagnostics import Code
+from footpoint.diagnostics.survey import columns_of
 from footpoint.errors import require
 from footpoint.report.points import Points, alike
 from footpoint.report.style import rendered, styled
@@ -162,8 +163,7 @@ def _residual_plots(model: Fitted) -> "Iterator[Plot]":
 
 def _column(model: Fitted, term: str) -> Floats:
     """A term's values in the surveyed rows."""
-    kept = model.survey.kept
-    return np.ravel(replace(kept, A=kept.A[:, [model.terms.index(term)]]).dense())
+    return columns_of(model.survey.kept, [model.terms.index(term)])[:, 0]
 
 
 def _choice_plots(model: Fitted) -> "Iterator[Plot]":
