@@ -6,7 +6,7 @@ from enum import Enum
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import lapack, qr, solve_triangular
 
 from footpoint.arrays import Floats, Integers, Mask, column_norms
 
@@ -171,8 +171,15 @@ def svd(R: Floats, rank: int) -> tuple[Floats, Floats, Floats]:
     U, values, Vt = np.linalg.svd(R, full_matrices=False)
     if rank == 0 or values[rank - 1] >= GRADED * values[0]:
         return U, values, Vt
-    wide = len(R) < R.shape[1]
-    values, U, V, scale, _, failed = lapack.dgejsv(R.T if wide else R, joba=2)  # pivot rows and columns
+    if len(R) >= R.shape[1]:
+        return _jacobi(R)
+    Q, T, order = qr(R, mode="economic", pivoting=True)  # Jacobi's method needs the grading in its columns, Tᵀ's
+    V, values, Ut = _jacobi(T.T)
+    return Q @ Ut.T, values, V[np.argsort(order)].T
+
+
+def _jacobi(M: Floats) -> tuple[Floats, Floats, Floats]:
+    values, U, V, scale, _, failed = lapack.dgejsv(M, joba=2)  # pivot rows and columns
     if failed:
         raise np.linalg.LinAlgError("the singular value decomposition did not converge")
-    return (V if wide else U), values * (scale[0] / scale[1]), (U if wide else V).T
+    return U, values * (scale[0] / scale[1]), V.T
