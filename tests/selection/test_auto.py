@@ -3,7 +3,7 @@ import pytest
 
 import footpoint as fp
 from footpoint.rows.inputs import as_rows
-from footpoint.selection.folds import fold_labels
+from footpoint.selection.folds import Validator, fold_labels
 
 
 def noisy(m, n, k, seed=0):
@@ -80,3 +80,42 @@ def test_a_ridge_is_chosen_for_the_bounded_fit():
 def test_more_targets_than_rows_and_all_zero():
     A = np.random.default_rng(0).normal(size=(12, 3))
     assert not fp.solve(A, np.zeros((12, 40)), target_components="auto").coef.any()
+
+
+def awkward(kind):
+    rng = np.random.default_rng(1)
+    A, B = noisy(60, 8, 2)
+    if kind == "dummies":
+        A[:, :3], A[:, 3], A[:, 4] = np.eye(3)[rng.integers(3, size=60)], np.arange(60) == 7, 0.1
+    if kind == "nearly dependent":
+        A[:, 0] = A[:, 1] + 1e-7 * rng.normal(size=60)
+    if kind == "units and a zero column":
+        A = A * 2.0 ** np.array([-24, 20, -8, 3, 24, -20, 11, 0]) * (np.arange(8) != 3)
+    if kind == "sentinel":
+        A[5, 0] = 1e15
+    if kind == "close fit":
+        B = A @ rng.normal(size=(8, 2)) + 1e-5 * rng.normal(size=(60, 2))
+    if kind == "wide, with copies":
+        A, B = (M[np.arange(30) % 24] for M in noisy(24, 50, 2))
+    return A, B
+
+
+@pytest.mark.filterwarnings("ignore::footpoint.RankWarning")
+@pytest.mark.parametrize("direct", [True, False])
+@pytest.mark.parametrize(
+    "kind", ["dummies", "nearly dependent", "units and a zero column", "sentinel", "close fit", "wide, with copies"]
+)
+def test_awkward_columns_give_the_curve_of_refitting(kind, direct, monkeypatch):
+    monkeypatch.setattr(Validator, "_small", lambda *_: direct)
+    A, B = awkward(kind)
+    (validation,) = fp.solve(A, B, intercept=True, ridge="auto").validations
+    for at in (0, validation.errors.argmin(), len(validation.values) // 2):
+        expected = by_refitting(A, B, np.ones(len(A)), intercept=True, ridge=validation.values[at])
+        assert validation.errors[at] == pytest.approx(expected, rel=1e-7)
+
+
+def test_a_clipped_wide_fit_is_validated_without_a_square_matrix():
+    A, B = noisy(10, 200_000, 1)
+    solution = fp.solve(A, B, components="auto", clip=True)
+    expected = by_refitting(A, B, np.ones(10), components=solution.components, clip=True)
+    assert solution.validations[0].errors.min() == pytest.approx(expected, rel=1e-9)

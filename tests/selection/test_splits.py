@@ -1,4 +1,5 @@
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -63,3 +64,15 @@ def test_a_random_holdout_is_numpys_permutation():
         assert train.load().row_numbers.tolist() == sorted(order[10:])
     with pytest.raises(fp.InputError, match="one side empty"):
         next(splits(rows, Holdout()))
+
+
+def test_mostly_repeated_rows_are_placed_in_bounded_memory():
+    A = np.random.default_rng(0).normal(size=(40, 3))[np.arange(1_000_000) % 40]
+    rows, _ = as_rows(A[:, :2], A[:, 2])
+    row_keys(A)  # loads the compiler
+    tracemalloc.start()
+    label = fold_labels(rows, fp.Folds())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e6
+    assert np.bincount(rows.collect(label)) / len(A) == pytest.approx([0.2] * 5, abs=0.03)

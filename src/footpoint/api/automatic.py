@@ -1,44 +1,51 @@
 """`solve` with options that are "auto"."""
 
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from footpoint.api.options import Options
-from footpoint.api.squared import solve_reduced
+from footpoint.api.squared import solve_reduced, solve_tiny
 from footpoint.arrays import Floats
 from footpoint.factor.reduction import Reduction, reduce
 from footpoint.factor.tall import Tall
+from footpoint.factor.wide import Wide
+from footpoint.methods.bounded import bounded
 from footpoint.rows import Rows
-from footpoint.selection.auto import choose
+from footpoint.selection.auto import best_ridge, choose
 from footpoint.selection.curves import Fold, Setting
-from footpoint.selection.folds import fold_labels, leave_each_out, narrowed, part_moments
-from footpoint.solution import Solution
+from footpoint.selection.direct import Doubt
+from footpoint.selection.dual import Dual
+from footpoint.selection.folds import Validator, fold_labels
+from footpoint.solution import Solution, Validation
 
 
 def solve_automatic(rows: Rows, options: Options) -> Solution:
     """Choose by cross-validation, then fit on all rows. The folds' moments add up to those of the whole."""
     automatic, centre, covariance = options.automatic, options.intercept, options.target_components is not None
-    options.limits(rows.n, rows.k)  # impossible bounds are refused before the work
-    options = replace(options, **{name: 0.0 if name == "ridge" else None for name in automatic})  # type: ignore[arg-type]
-    judged = validation_rows(rows, options, covariance)
-    parts = part_moments(judged, fold_labels(rows, options.folds), options.folds.count, centre, covariance)
-    folds, whole = leave_each_out(parts, centre)
+    limits = options.limits(rows.n, rows.k)
+    options = _with(options, {name: 0.0 if name == "ridge" else None for name in automatic})
+    problem = reduce(rows, centre, covariance) if rows.count is not None and rows.count < rows.n else None
+    label = fold_labels(rows, options.folds)
+    validations: tuple[Validation, ...] = ()
+    if isinstance(problem, Wide) and automatic == ["ridge"] and not options.used:
+        with suppress(Doubt):
+            dual = Dual(problem, label(problem.block))
+            validations, count = (best_ridge([dual.values], dual.errors),), len(dual.held)
+    if not validations:
+        judged = validator(rows, problem, options, covariance)
+        folds, whole = judged.folds(label, options.folds.count)
+        curve = Fold.errors if limits is None else partial(_bounded_errors, limits)
+        validations, count = choose(folds, as_setting(options, rows.k), automatic, curve), len(folds)
+        if whole is not None and judged.rows is rows:
+            problem = Tall.from_moments(whole, centre, "one for each fold", rows)
 
-    def bounded_curve(fold: Fold, _: Setting, option: str, values: Floats) -> Floats:
-        return np.array([fold.error(solve_reduced(fold.train, replace(options, ridge=value)).X) for value in values])
-
-    curve = Fold.errors if options.bounds is None else bounded_curve
-    _, validations = choose(folds, as_setting(options, rows.k), automatic, curve)
-    chosen: dict[str, Any] = {v.option: v.chosen if v.option == "ridge" else int(v.chosen) for v in validations}
-    problem: Reduction = (
-        Tall.from_moments(whole, centre, "one for each fold", rows)
-        if judged is rows
-        else reduce(rows, centre, covariance)
-    )
-    solution = solve_reduced(problem, replace(options, **chosen))
-    route = solution.route.then(f"{' and '.join(automatic)} chosen on {len(folds)} folds")
+    options = _with(options, {v.option: v.chosen if v.option == "ridge" else int(v.chosen) for v in validations})
+    solution = solve_tiny(rows, options) or solve_reduced(problem or reduce(rows, centre, covariance), options)
+    route = solution.route.then(f"{' and '.join(automatic)} chosen on {count} folds")
     return replace(solution, validations=validations, route=route)
 
 
@@ -49,8 +56,20 @@ def as_setting(options: Options, k: int) -> Setting:
     return Setting(ridges if np.ndim(options.ridge) else ridges[:1], *counts, options.clip)
 
 
-def validation_rows(rows: Rows, options: Options, covariance: bool) -> Rows:
-    """The rows, or narrower ones with the same errors, unless an option ties the fit to the columns themselves."""
-    if options.clip or options.bounds is not None:
-        return rows
-    return narrowed(rows, options.intercept, covariance and not np.ndim(options.ridge))
+def validator(rows: Rows, problem: Reduction | None, options: Options, covariance: bool) -> Validator:
+    """On narrower rows with the same errors, unless an option ties the fit to the columns themselves."""
+    whole = Validator(rows, options.intercept, covariance)
+    return whole if options.clip or options.bounds is not None else whole.narrowed(problem, not np.ndim(options.ridge))
+
+
+def _with(options: Options, changes: dict[str, Any]) -> Options:
+    return replace(options, **changes)
+
+
+def _bounded_errors(limits: tuple[Floats, Floats], fold: Fold, _: Setting, __: str, ridges: Floats) -> Floats:
+    """From the greatest penalty down, each fit starting at the last."""
+    errors, X = [], None
+    for ridge in ridges[::-1]:
+        X = bounded(fold.train.factor, np.full(limits[0].shape[1], ridge), *limits, X).X
+        errors.append(fold.judge.error(X))
+    return np.array(errors[::-1])

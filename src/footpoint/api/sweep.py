@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from footpoint.api.automatic import as_setting, validation_rows
+from footpoint.api.automatic import as_setting, validator
 from footpoint.api.holdout import relative_error
 from footpoint.api.options import Options
 from footpoint.api.solve import solve_quietly
@@ -21,8 +21,8 @@ from footpoint.rows import Access, ArrayRows, Block, Rows
 from footpoint.rows.inputs import as_matrix, as_rows
 from footpoint.rows.threads import serial_blas
 from footpoint.selection.auto import ridge_range
-from footpoint.selection.curves import Fold
-from footpoint.selection.folds import fold, part_moments
+from footpoint.selection.curves import Fold, Judge, Setting, as_wanted
+from footpoint.selection.folds import Validator
 from footpoint.selection.record import Sweep
 from footpoint.selection.splits import Holdout, Lottery, between, draws, label_keys
 from footpoint.solution import Loss
@@ -105,14 +105,14 @@ def sweep_rows(
 
         linear = options.loss_kind is Loss.SQUARED and options.bounds is None and not options.automatic
         covariance = over == "target_components" or options.target_components is not None
-        judged = validation_rows(rows, options, covariance) if whole and linear and over != "rows" else None
+        judged = validator(rows, problem, options, covariance) if whole and linear and over != "rows" else None
         tables, seconds = [], None
         for repeat, places in enumerate(draws(rows, holdout)):
             train, test = between(rows, places, holdout.share, 1.0), between(rows, places, 0.0, holdout.share)
             if judged is None:
                 tables.append(np.transpose([run.errors(train, test, repeat) for run in runs]))
             else:
-                tables.append(_path(judged, places, holdout.share, options, over, tried, covariance))
+                tables.append(_path(judged, places, holdout.share, as_setting(options, rows.k), over, tried))
             if timings and seconds is None:
                 seconds = np.array([run.seconds(train) for run in runs])
     train_errors, test_errors, floors = np.transpose(tables, (1, 0, 2))
@@ -120,20 +120,13 @@ def sweep_rows(
 
 
 def _path(
-    rows: Rows,
-    places: Callable[[Block], Floats],
-    share: float,
-    options: Options,
-    over: str,
-    values: Floats,
-    covariance: bool,
+    judged: Validator, places: Callable[[Block], Floats], share: float, setting: Setting, over: str, values: Floats
 ) -> Floats:
-    """The training errors, test errors and floors of one split, from its two summaries."""
-    parts = part_moments(rows, lambda block: (places(block) < share).astype(np.intp), 2, options.intercept, covariance)
-    test = fold(parts[0], parts[1], options.intercept)
-    train, setting = Fold(test.train, test.train.factor), as_setting(options, rows.k)
-    curves = [ratio(side.errors(setting, over, values), side.size) for side in (train, test)]
-    return np.array([*curves, np.full(len(values), ratio(train.floor, train.size))])
+    """The training errors, test errors and floors of one split, from one fit."""
+    (test,), _ = judged.folds(lambda block: (places(block) < share).astype(np.intp), 2, held=slice(1, None))
+    train = Fold(test.train, Judge.of(test.train.factor, test.train.factor))
+    curves = [ratio(side.errors(setting, over, values), side.judge.size) for side in (train, test)]
+    return np.array([*curves, np.full(len(values), ratio(train.judge.floor, train.judge.size))])
 
 
 class _Run:
@@ -141,7 +134,7 @@ class _Run:
 
     def __init__(self, options: Options, over: str, value: float, training: float, seed: int) -> None:
         self.share, self.seed = value / training if over == "rows" else 1.0, seed
-        fixed: dict[str, Any] = {} if over == "rows" else {over: value if over == "ridge" or value < 1 else int(value)}
+        fixed: dict[str, Any] = {} if over == "rows" else {over: value if over == "ridge" else as_wanted(value)}
         self.options = replace(options, **fixed)
 
     def errors(self, train: Rows, test: Rows, repeat: int) -> tuple[float, float, float]:

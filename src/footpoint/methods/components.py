@@ -11,11 +11,24 @@ factor makes both analyses centred, and a penalty turns 1/σ into σ/(σ² + λ)
 from numbers import Integral
 
 import numpy as np
+from scipy.linalg import eigh
 
 from footpoint.arrays import ROUNDOFF, Floats, ratio
-from footpoint.factor.record import GRADED, Estimate, svd
+from footpoint.factor.record import GRADED, Estimate, Factor, svd
 from footpoint.factor.reduction import Reduction
 from footpoint.methods.exact import exact
+
+SPREAD = 30.0
+"""Up to this σ₁/σ, working with squares costs a fit three digits of its sixteen."""
+
+FEW_VALUES = 256
+"""With no more numbers than this, an SVD costs less than the calls that would replace it."""
+
+FEW_SHARE = 1 / 8
+"""Fewer eigenvectors than this share are found sooner by themselves."""
+
+EXTREME = 1e100
+"""Beyond this or its reciprocal, squares may be out of range."""
 
 
 def shares(values: Floats) -> Floats:
@@ -36,30 +49,42 @@ def gains(values: Floats, ridges: Floats) -> Floats:
         return 1 / (values[:, None] + ridges / values[:, None])
 
 
+def principal(factor: Factor, count: int, spread: float) -> tuple[Floats, Floats, Floats]:
+    """U, σ and Vᵀ for at least the first `count` directions of R.
+
+    The eigenvectors of RRᵀ take a fraction of an SVD's time, but err by u·(σ₁/σ)², so serve only up to a `spread`.
+    """
+    R, size = factor.R, len(factor.R)
+    if count and R.size > FEW_VALUES and 1 / EXTREME < np.abs(R).max() < EXTREME:
+        if count < size * FEW_SHARE:
+            squares, U = eigh(R @ R.T, subset_by_index=(size - count, size - 1), check_finite=False)
+        else:
+            squares, U = np.linalg.eigh(R @ R.T)
+        squares, U = squares[::-1][:count], np.ascontiguousarray(U[:, ::-1][:, :count])
+        if squares[-1] * spread**2 > squares[0]:
+            return U, np.sqrt(squares), (U / np.sqrt(squares)).T @ R
+    return factor.svd
+
+
 def reduced(problem: Reduction, ridges: Floats, wanted: float) -> tuple[Estimate, int]:
     """The fit on A's leading components, and their number."""
-    count = count_of(wanted, problem.factor.singular_values)
-    if count == problem.factor.rank:
+    rank = problem.factor.rank
+    count = min(int(wanted), rank) if isinstance(wanted, Integral) else count_of(wanted, problem.factor.singular_values)
+    if count == rank:
         return exact(problem, ridges), count
     factor = problem.over_columns
-    U, values, Vt = factor.svd
+    U, values, Vt = principal(factor, count + 1, SPREAD)
     X = Vt[:count].T @ (gains(values[:count], ridges) * (U[:, :count].T @ factor.C))
     # Rounding the factor costs σ₁/σₚ, unless that ratio is a matter of units, to which Jacobi's SVD is immune.
-    sensitivity = min(values[0] / values[max(count - 1, 0)], max(problem.condition, 1 / GRADED))
+    spread = values[0] / values[max(count - 1, 0)]
+    sensitivity = max(min(spread, SPREAD) ** 2, min(spread, max(problem.condition, 1 / GRADED)))
     error = _subspace_error(problem.noise + 8 * ROUNDOFF * sensitivity, values, count)
     return Estimate.of(factor, X, error, problem.route.then(f"{count} components of A")), count
 
 
-def target_directions(problem: Reduction) -> tuple[Floats, Floats]:
-    """B's singular values and right singular vectors (as rows)."""
-    root = problem.root(of_A=False)
-    _, values, Wt = svd(root, 0)
-    return values, Wt
-
-
 def reduce_targets(problem: Reduction, estimate: Estimate, wanted: float) -> tuple[Estimate, int]:
     """The fit projected onto B's leading components, and their number."""
-    values, Wt = target_directions(problem)
+    _, values, Wt = svd(problem.root(of_A=False), 0)
     count = count_of(wanted, values)
     if count == len(values):
         return estimate, count

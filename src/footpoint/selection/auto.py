@@ -1,7 +1,7 @@
 """Choosing the options that are "auto": the values with the least squared error over all held-out folds."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -12,11 +12,11 @@ from footpoint.solution import Validation
 
 Curve: TypeAlias = Callable[[Fold, Setting, str, Floats], Floats]
 
-REACH = 1e4
-"""A penalty this far above σ₁² leaves nothing of the fit, and one this far below σₙ² takes nothing visible."""
+REACH = 4
+"""A penalty this many decades above σ₁² leaves nothing of the fit, and one as far below σₙ² takes nothing visible."""
 
-NEGLIGIBLE = (1e-16, 1e-12, 1e-8)
-"""Multiples of σₙ² that stand in for no penalty at all, which data without noise calls for."""
+NEGLIGIBLE = (16, 12, 8)
+"""Decades below σₙ² that stand in for no penalty at all, which data without noise calls for."""
 
 FINE_STEPS = 8
 """Penalties tried between the neighbours of the best half decade: enough for a curve that is flat at its least."""
@@ -28,11 +28,9 @@ ROUNDS = 3
 """Several options are chosen in turn, each given the others; they rarely move after the second round."""
 
 
-def choose(
-    folds: Sequence[Fold], setting: Setting, options: Sequence[str], curve: Curve = Fold.errors
-) -> tuple[Setting, tuple[Validation, ...]]:
-    """The setting with these options chosen, and the evidence for each. They start as no restriction."""
-    size = column_norms(np.array([fold.size for fold in folds]))
+def choose(folds: Sequence[Fold], setting: Setting, options: Sequence[str], curve: Curve) -> tuple[Validation, ...]:
+    """The evidence for the choice of each option. In the setting, they start as no restriction."""
+    size = column_norms(np.array([fold.judge.size for fold in folds]))
     validations: dict[str, Validation] = {}
 
     def errors(option: str, values: Floats) -> Floats:
@@ -41,15 +39,13 @@ def choose(
     for _ in range(ROUNDS if len(options) > 1 else 1):
         before = [validation.chosen for validation in validations.values()]
         for option in options:
-            if option == "ridge":
-                validations[option] = found = _best_ridge(folds, errors)
-                setting = replace(setting, ridge=np.array([found.chosen]))
-            else:
-                validations[option] = found = _best_count(folds, option, errors)
-                setting = replace(setting, **{option: int(found.chosen)})  # type: ignore[arg-type]
+            spectra = [fold.train.targets[0] if option == "target_components" else fold.train.values for fold in folds]
+            best = best_ridge if option == "ridge" else partial(_best_count, option)
+            validations[option] = best(spectra, partial(errors, option))
+            setting = setting.at(option, validations[option].chosen)
         if before == [validation.chosen for validation in validations.values()]:
             break
-    return setting, tuple(validations.values())
+    return tuple(validations.values())
 
 
 def ridge_range(spectra: Sequence[Floats]) -> tuple[float, float]:
@@ -60,22 +56,22 @@ def ridge_range(spectra: Sequence[Floats]) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _best_ridge(folds: Sequence[Fold], errors: Callable[[str, Floats], Floats]) -> Validation:
-    low, high = ridge_range([fold.train.factor.svd[1] for fold in folds])
-    decades = np.arange(np.floor(low - np.log10(REACH)), high + np.log10(REACH) + 0.5, 0.5)
-    values = np.concatenate([10.0**low * np.array(NEGLIGIBLE), 10.0**decades])
-    curve = errors("ridge", values)
+def best_ridge(spectra: Sequence[Floats], errors: Callable[[Floats], Floats]) -> Validation:
+    """Among half decades that reach well past these singular values, and then closely about the best of those."""
+    low, high = ridge_range(spectra)
+    decades = np.arange(np.floor(low) - REACH, high + REACH + 0.5, 0.5)
+    powers = np.concatenate([np.subtract(low, NEGLIGIBLE), decades])
+    curve = errors(10.0**powers)
     best = _simplest(curve, last=True)
-    fine = np.geomspace(values[max(best - 1, 0)], values[min(best + 1, len(values) - 1)], FINE_STEPS + 2)[1:-1]
-    order = np.argsort(np.concatenate([values, fine]))
-    values, curve = np.concatenate([values, fine])[order], np.concatenate([curve, errors("ridge", fine)])[order]
+    fine = np.linspace(powers[max(best - 1, 0)], powers[min(best + 1, len(powers) - 1)], FINE_STEPS + 2)[1:-1]
+    powers, first = np.unique(np.concatenate([powers, fine]), return_index=True)
+    values, curve = 10.0**powers, np.concatenate([curve, errors(10.0**fine)])[first]
     return Validation("ridge", values, curve, float(values[_simplest(curve, last=True)]))
 
 
-def _best_count(folds: Sequence[Fold], option: str, errors: Callable[[str, Floats], Floats]) -> Validation:
-    most = max(fold.train.factor.rank if option == "components" else len(fold.targets[0]) for fold in folds)
-    values = np.arange(1.0, max(most, 1) + 1)
-    curve = errors(option, values)
+def _best_count(option: str, spectra: Sequence[Floats], errors: Callable[[Floats], Floats]) -> Validation:
+    values = np.arange(1.0, max(1, *map(len, spectra)) + 1)
+    curve = errors(values)
     return Validation(option, values, curve, float(values[_simplest(curve, last=False)]))
 
 

@@ -1,102 +1,142 @@
-"""The error on held-out rows along a whole path of one option, from moments alone.
+"""The error on held-out rows along a whole path of one option, at the cost of one fit.
 
-Held-out rows with the factor (R, C) and a fit X with its intercept leave the squared error
-
-    ‖C − RX‖² + ‖leftover‖² + W·‖Δb − Δa·X‖²,
-
-where W is their weight and Δ their means less the training means. The last term is one more row of R and C.
-With the training factor's SVD, every X on a path is V·diag(gains)·UᵀC, so no system is solved along it.
+With the training factor R = UΣVᵀ and P = UᵀC, a fit that keeps the share fᵢ of each direction is
+X = VΣ⁻¹·diag(f)·P. A penalty keeps σ² / (σ² + λ) of a direction, and a cut all or nothing. The rows that judge
+it leave the error ‖C′ − R′X‖, whose square is a quadratic in f. So no system is solved along the path.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.linalg import blas
 
 from footpoint.arrays import Floats, column_norms
-from footpoint.factor.record import Factor
-from footpoint.factor.tall import Tall
-from footpoint.methods.components import count_of, gains, target_directions
+from footpoint.factor.record import Factor, svd
+from footpoint.methods.components import count_of, gains, principal
+
+SPREAD = 1e4
+"""Errors are wanted to eight digits, which the squares of singular values keep up to this ratio."""
+
+CLOSE = 1e-3
+"""A squared error under this share of the targets' has lost too many digits, if it was found as a difference."""
 
 
 @dataclass(frozen=True)
 class Setting:
     """The options that a path holds fixed, or varies."""
 
-    ridge: Floats
-    """(1,) or (k,)."""
+    ridge: float | Floats = 0.0
     components: float | None = None
     target_components: float | None = None
     clip: bool = False
 
+    def at(self, option: str, value: float | None) -> "Setting":
+        """With one option at this value; None is no restriction."""
+        change: dict[str, Any] = {option: (value or 0.0) if option == "ridge" else value and as_wanted(value)}
+        return replace(self, **change)
 
-class Fold:
-    """A training problem, and the factor of the rows that judge it."""
 
-    def __init__(self, train: Tall, test: Factor) -> None:
-        self.train, known = train, train.factor
-        self.R = np.vstack([test.R, test.root_weight * (test.mean_A - known.mean_A)])
-        self.C = np.vstack([test.C, test.root_weight * (test.mean_B - known.mean_B)])
-        self.floor = float(column_norms(test.leftover))
-        """The error of the best possible fit to the judging rows."""
-        self.size = float(column_norms(test.target_norms()))
+@dataclass(frozen=True)
+class Judge:
+    """Rows on which coefficients X, with their training intercept, have the squared error ‖C − RX‖² + floor²."""
+
+    R: Floats
+    C: Floats
+    floor: float
+    size: float
+    """The weighted Frobenius norm of their targets."""
+
+    @staticmethod
+    def of(test: Factor, train: Factor) -> "Judge":
+        """The difference of the means is one more row."""
+        R = np.vstack([test.R, test.root_weight * (test.mean_A - train.mean_A)])
+        C = np.vstack([test.C, test.root_weight * (test.mean_B - train.mean_B)])
+        return Judge(R, C, float(column_norms(test.leftover)), float(column_norms(test.target_norms())))
+
+    def error(self, X: Floats) -> float:
+        return float(np.hypot(self.floor, column_norms((self.C - self.R @ X).ravel())))
+
+
+class Training:
+    """The fits to some rows, for every setting. `root` gives a root of their targets' moments."""
+
+    def __init__(self, factor: Factor, root: Callable[[], Floats]) -> None:
+        self.factor, self.root = factor, root
+        U, self.values, Vt = principal(factor, factor.rank, SPREAD)
+        self.P, self.basis = U.T @ factor.C, Vt.T / self.values
 
     @cached_property
     def targets(self) -> tuple[Floats, Floats]:
-        return target_directions(self.train)
+        """B's singular values, and its right singular vectors as rows."""
+        return svd(self.root(), 0)[1:]
 
-    def error(self, X: Floats) -> float:
-        """The weighted Frobenius norm of the error of any coefficients."""
-        return self._error(self.R @ X)
+    def coordinates(self, setting: Setting) -> Floats:
+        """ΣVᵀX, before any clipping."""
+        P = self.P * self.kept(setting.ridge)
+        if setting.components is not None:
+            P[count_of(setting.components, self.values) :] = 0.0
+        if setting.target_components is None:
+            return P
+        Wt = self.targets[1][: count_of(setting.target_components, self.targets[0])]
+        return (P @ Wt.T) @ Wt
+
+    def kept(self, ridges: float | Floats) -> Floats:
+        """(rank, ridges): the share of each direction that a penalty keeps."""
+        return gains(self.values, np.asarray(ridges)) * self.values[:, None]
+
+
+class Fold:
+    """Training rows, and the rows that judge their fits."""
+
+    def __init__(self, train: Training, judge: Judge) -> None:
+        self.train, self.judge, self.M = train, judge, judge.R @ train.basis
+        self.overlaps = self.M.T @ self.M
 
     def errors(self, setting: Setting, option: str, values: Floats) -> Floats:
-        """The same for each of the `values` of an option."""
-        # Clipping needs X itself. Otherwise R·X will do, which saves a product for each value.
-        V = self.train.factor.svd[2].T
-        if setting.clip:
-            return np.array([self.error(np.maximum(X, 0.0)) for X in self._path(V, setting, option, values)])
-        return np.array([self._error(fit) for fit in self._path(self.R @ V, setting, option, values)])
-
-    def _path(self, basis: Floats, setting: Setting, option: str, values: Floats) -> Iterator[Floats]:
-        """basis·VᵀX for each value."""
-        U, singular, _ = self.train.factor.svd
-        projected = U.T @ self.train.factor.C
-        if option == "components":
-            counts = [count_of(_wanted(value), singular) for value in values]
-            return _partial_products(basis, self._reduced(gains(singular, setting.ridge) * projected, setting), counts)
-        count = len(singular) if setting.components is None else count_of(setting.components, singular)
-        basis, singular, projected = basis[:, :count], singular[:count], projected[:count]
+        """The weighted Frobenius norm of the error for each of the `values` of an option."""
+        train, judge = self.train, self.judge
+        if setting.clip:  # which is not linear, so each X is formed
+            fits = (train.basis @ train.coordinates(setting.at(option, value)) for value in values.tolist())
+            return np.array([judge.error(np.maximum(X, 0.0)) for X in fits])
+        P = train.coordinates(setting.at(option, None))
+        unit = max(judge.size, np.abs(P).max(initial=0.0)) or 1.0  # keeps the squares in range
+        P, C = P / unit, judge.C / unit
         if option == "ridge":
-            projected = self._reduced(projected, setting)
-            return (basis @ (gain[:, None] * projected) for gain in gains(singular, values).T)
-        spectrum, Wt = self.targets
-        fit = basis @ (gains(singular, setting.ridge) * projected)
-        return _partial_products(fit @ Wt.T, Wt, [count_of(_wanted(value), spectrum) for value in values])
+            squares = self._shrunk(P, C, train.kept(values))
+        elif option == "components":
+            squares = self._shrunk(P, C, np.tri(len(P) + 1, len(P), -1)[_counts(values, train.values)].T)
+        else:
+            squares = _projected(self.M @ P, C, train.targets[1])[_counts(values, train.targets[0])]
+        return np.hypot(judge.floor, unit * np.sqrt(np.maximum(squares, 0.0)))
 
-    def _reduced(self, M: Floats, setting: Setting) -> Floats:
-        if setting.target_components is None:
-            return M
-        spectrum, Wt = self.targets
-        Wt = Wt[: count_of(setting.target_components, spectrum)]
-        return (M @ Wt.T) @ Wt
+    def _shrunk(self, P: Floats, C: Floats, shares: Floats) -> Floats:
+        """‖C − M·diag(f)·P‖² for each column f of `shares`: expanded about zero or, if that cancels, about the best."""
+        curvature = self.overlaps * (P @ P.T)
 
-    def _error(self, fit: Floats) -> float:
-        return float(np.hypot(self.floor, blas.dnrm2((self.C - fit).ravel())))
+        def expanded(E: Floats, steps: Floats) -> Floats:
+            slopes = 2 * np.vecdot(self.M.T @ E, P)
+            return np.asarray(np.vdot(E, E) + np.vecdot(steps.T, steps.T @ curvature - slopes))
+
+        squares = expanded(C, shares)
+        if squares.min() > CLOSE * np.vdot(C, C):
+            return squares
+        best = shares[:, squares.argmin(), None]
+        return expanded(C - self.M @ (best * P), shares - best)
 
 
-def _wanted(value: float) -> float:
-    """A count if it is one or more, and otherwise a share."""
+def as_wanted(value: float) -> float:
+    """A count of components if it is one or more, and otherwise a share."""
     return int(value) if value >= 1 else float(value)
 
 
-def _partial_products(left: Floats, right: Floats, counts: list[int]) -> Iterator[Floats]:
-    """left[:, :count] @ right[:count] for each count, each built on the last."""
-    total, done = np.zeros((len(left), right.shape[1])), 0
-    for count in counts:
-        if count < done:
-            total, done = np.zeros_like(total), 0
-        total += np.dot(left[:, done:count], right[done:count])
-        done = count
-        yield total
+def _counts(values: Floats, spectrum: Floats) -> list[int]:
+    return [count_of(as_wanted(value), spectrum) for value in values.tolist()]
+
+
+def _projected(fit: Floats, C: Floats, Wt: Floats) -> Floats:
+    """‖C − fit·WWᵀ‖² for none, one, two and so on of the directions W."""
+    along = C @ Wt.T
+    fitted, unfitted, outside = (np.vecdot(E.T, E.T) for E in (along - fit @ Wt.T, along, C - along @ Wt))
+    return np.asarray(np.append(0.0, fitted.cumsum()) + np.append(unfitted[::-1].cumsum()[::-1], 0.0) + outside.sum())

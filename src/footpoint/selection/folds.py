@@ -29,7 +29,7 @@ Labels: TypeAlias = Callable[[Block], Integers]
 """From a block to the part that each of its rows belongs to."""
 
 DIRECT_VALUES, DIRECT_HEIGHT = 1 << 22, 64
-"""Rows are read again for each fold if that comes to no more numbers than the first, or rows a column than the second."""
+"""The direct way reads all rows for each fold. It pays up to this many numbers in all, or rows for each column."""
 
 THREAD_COLUMNS = 64
 """With fewer columns a fold's time is Python's, which threads only lengthen."""
@@ -79,7 +79,7 @@ class Validator:
             block = replace(block, A=A if block.weights is None else A / np.sqrt(block.weights)[:, None])
         if targets_too:
             block.require_finite()
-            block = replace(block, B=np.linalg.qr(block.B.T.astype(np.float64), mode="r").T)
+            block = replace(block, B=np.transpose(np.linalg.qr(block.B.T.astype(np.float64), mode="r")))
         return replace(self, rows=ArrayRows(block))
 
     def folds(self, label: Labels, count: int, held: slice = slice(None)) -> tuple[list[Fold], Moments | None]:
@@ -89,7 +89,7 @@ class Validator:
         if wide or self._small(count):
             block = rows.load().weighted_rows()
             labels = label(block)
-            names = _two_or_more(np.flatnonzero(np.bincount(labels)).tolist())[held]
+            names = parts_of(labels)[held]
             if wide:
                 return self._each(lambda name: self._refitted(block, labels == name), names), None
             with suppress(Doubt):
@@ -122,6 +122,11 @@ class Validator:
         size = float(column_norms((test.B * roots).ravel()))
         judge = Judge((test.dense() - factor.mean_A) * roots, (test.B - factor.mean_B) * roots, 0.0, size)
         return Fold(Training(factor, partial(known.root, of_A=False)), judge)
+
+
+def parts_of(labels: Integers) -> list[int]:
+    """The parts that have rows."""
+    return _two_or_more(np.flatnonzero(np.bincount(labels)).tolist())
 
 
 def _two_or_more(parts: list[T]) -> list[T]:

@@ -2,8 +2,8 @@
 
 Rows with the same key stay together. The key is a row's group if it has one, and otherwise its content, so that
 copies of a row never lie on both sides. A few keys are shuffled with NumPy's default generator, which
-makes the sides' sizes exact. Otherwise a seeded hash of its key places each row, so blocks can be split one by
-one, on any machine.
+makes the sides' sizes exact. Of many, only the common ones are, and a seeded hash places the others, so blocks can
+be split one by one, on any machine.
 """
 
 import sys
@@ -17,7 +17,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from footpoint.arrays import Floats, Integers, Matrix
+from footpoint.arrays import Floats, Matrix
 from footpoint.errors import InputError
 from footpoint.factor.tall import SMALL_VALUES
 from footpoint.kernels.stir import stir
@@ -27,6 +27,9 @@ Keys: TypeAlias = NDArray[np.uint64]
 
 RANKED_ROWS = 1 << 14
 """With more distinct rows than this, chance alone brings each side within about a percent of its share."""
+
+SAMPLE_ROWS, COMMON = 2048, 3
+"""A key that comes this often in a sample of this many rows is too heavy to be left to chance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,51 +85,42 @@ class Lottery:
     """Gives each row a place in [0, 1), anew for each draw. Rows that belong together get the same place."""
 
     def __init__(self, rows: Rows, random: bool = False) -> None:
-        self.random = random
-        self._units: _Units | None = None
-        few = rows.count is not None and rows.count <= RANKED_ROWS
-        if few or (rows.access is Access.MEMORY and rows.count is not None):
-            grouped = not random and rows.sample(1).groups is not None
-            if few or grouped or _repetitive(rows, random):
-                self._units = _Units.of(rows, random, grouped)
-
-    @property
-    def units(self) -> int | None:
+        self.random, self.numbers = random, np.empty(0, np.intp)
+        self.common, self.sizes = np.empty(0, np.uint64), np.empty(0, np.intp)
+        self.units: int | None = None
         """How many sets of rows can be placed apart, if they have been counted."""
-        return None if self._units is None else len(self._units.sizes)
+        memory = rows.access is Access.MEMORY
+        grouped = memory and not random and rows.sample(1).groups is not None
+        if rows.count is not None and (rows.count <= RANKED_ROWS or grouped):
+            self._count(rows.transform(Block.weighted_rows))  # rows of weight zero are as good as absent
+        elif memory and not random:
+            keys, sizes = np.unique(_keys(rows.sample(SAMPLE_ROWS).weighted_rows(), random), return_counts=True)
+            self.common, self.sizes = keys[sizes >= COMMON], sizes[sizes >= COMMON]
 
     def draw(self, seed: int, parts: int | None = None) -> Callable[[Block], Floats]:
         """A function from a block to its rows' places. None of `parts` equal intervals is left needlessly empty."""
-        random, units = self.random, self._units
-        if units is None:
-            salt = np.random.default_rng(seed).integers(2**64, dtype=np.uint64)
-            return lambda block: (mix(_keys(block, random) ^ salt) >> np.uint64(11)) * 2.0**-53
-        order = np.random.default_rng(seed).permutation(len(units.sizes))
-        sizes = units.sizes[order]
+        order = np.random.default_rng(seed).permutation(len(self.sizes))
+        sizes, middles = self.sizes[order], np.empty(len(order))
         if parts is not None and sizes.max(initial=0) * parts > sizes.sum():
             sizes = np.ones_like(sizes)
-        middles = np.empty(len(order))
         middles[order] = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
-        places = np.zeros(units.numbers.max(initial=-1) + 2)  # the last is for every later row, of weight zero
-        places[units.numbers] = middles[units.of_row]
+        if self.units is None:
+            salt = np.random.default_rng(seed).integers(2**64, dtype=np.uint64)
+            return partial(_hashed_places, self.random, salt, self.common, middles)
+        places = np.zeros(self.numbers.max(initial=-1) + 2)  # the last is for every later row, of weight zero
+        places[self.numbers] = middles[self.unit_of_row]
         return lambda block: places.take(block.row_numbers, mode="clip")
 
-
-@dataclass(frozen=True)
-class _Units:
-    """The sets of rows that stay together, in the order of their first rows."""
-
-    sizes: Integers
-    numbers: Integers
-    of_row: Integers
-
-    @staticmethod
-    def of(rows: Rows, random: bool, grouped: bool) -> "_Units":
-        counted = rows.transform(Block.weighted_rows)  # rows of weight zero are as good as absent
-        keys = _linked(counted) if grouped else counted.collect(partial(_keys, random=random))
-        _, first, of_key = np.unique(keys, return_index=True, return_inverse=True)
-        of_row = np.argsort(np.argsort(first))[of_key]
-        return _Units(np.bincount(of_row), counted.collect(lambda block: block.row_numbers), of_row)
+    def _count(self, rows: Rows) -> None:
+        """Number the sets of rows that stay together, in the order of their first rows."""
+        grouped = not self.random and rows.sample(1).groups is not None
+        keys = _linked(rows) if grouped else rows.collect(partial(_keys, random=self.random))
+        self.numbers, self.unit_of_row = rows.collect(lambda block: block.row_numbers), np.arange(len(keys))
+        if not np.diff(np.sort(keys)).all():
+            _, first, of_key = np.unique(keys, return_index=True, return_inverse=True)
+            self.unit_of_row = np.argsort(np.argsort(first))[of_key]
+        self.sizes = np.bincount(self.unit_of_row)
+        self.units = len(self.sizes)
 
 
 def splits(rows: Rows, holdout: Holdout) -> Iterator[tuple[Rows, Rows]]:
@@ -194,10 +188,14 @@ def _content(block: Block) -> Keys:
     return mix(row_keys(block.A)) ^ row_keys(block.B)
 
 
-def _repetitive(rows: Rows, random: bool) -> bool:
-    """Whether so many rows are copies that chance alone would not balance the sides."""
-    keys = _keys(rows.sample(RANKED_ROWS // 16), random)
-    return len(np.unique(keys)) < 0.9 * len(keys)
+def _hashed_places(random: bool, salt: np.uint64, common: Keys, middles: Floats, block: Block) -> Floats:
+    """By chance, but for the `common` keys, which are sorted and have these places."""
+    keys = _keys(block, random)
+    places = (mix(keys ^ salt) >> np.uint64(11)) * 2.0**-53
+    if len(common) == 0:
+        return places
+    nearest = np.minimum(common.searchsorted(keys), len(common) - 1)
+    return np.where(common[nearest] == keys, middles[nearest], places)
 
 
 def _linked(rows: Rows) -> Keys:
