@@ -50,6 +50,8 @@ def as_matrix(value: Any, name: str) -> Matrix:
         return _compressed(sparse, value)
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         value = np.where(value.mask, np.nan, value.data) if value.dtype.kind in "fiubc" else value.tolist()
+    if _is_mixed_frame(value):
+        return value.to_numpy(np.float64, na_value=np.nan)
     try:
         array = np.asarray(value)
     except ValueError as error:
@@ -73,6 +75,13 @@ def as_weights(value: Any, first_row: int = 0) -> Floats:
 
 def is_dask(value: Any) -> bool:
     return hasattr(value, "__dask_graph__")
+
+
+def _is_mixed_frame(value: Any) -> bool:
+    """Numbers beside booleans, or with pandas' own missing value, which NumPy would turn into objects."""
+    types = set(value.dtypes) if hasattr(value, "iloc") and value.ndim == 2 else set()
+    mixed = len(types) > 1 or not all(isinstance(kind, np.dtype) for kind in types)
+    return mixed and all(kind.kind in "fiub" for kind in types)
 
 
 def _compressed(sparse: Any, value: Any) -> Matrix:
