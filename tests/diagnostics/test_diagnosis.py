@@ -1,12 +1,13 @@
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy import sparse
 
 import footpoint as fp
-from footpoint.diagnostics import diagnose_rows
+from footpoint.diagnostics import Diagnosis
 from footpoint.rows import Block
 from tests.problems import conditioned, rational, rounded
 from tests.streams import StreamRows
@@ -20,7 +21,7 @@ def problem(m=80, n=4, k=2):
 
 def streamed(A, B, solution, weights, size=33):
     whole = Block(A, B, weights)
-    return diagnose_rows(StreamRows(lambda: (whole[i : i + size] for i in range(0, len(A), size))), solution)
+    return Diagnosis(StreamRows(lambda: (whole[i : i + size] for i in range(0, len(A), size))), solution)
 
 
 KINDS = {
@@ -66,6 +67,14 @@ def test_every_kind_of_rows_gives_the_same_findings(kind):
     assert found["duplicate_rows"].evidence["copies"] == 2999
 
 
+def test_a_frame_may_mix_numbers_booleans_and_nullable_integers():
+    A, B, _ = problem()
+    frame = pd.DataFrame({"x": A[:, 0], "on": A[:, 1] > 2, "count": pd.array([None, *range(79)], "Int64")})
+    plain = np.column_stack([A[:, 0], A[:, 1] > 2, [np.nan, *range(79)]])
+    leverages = [fp.diagnose(M, B, fp.solve(M, B, missing="drop")).leverage for M in (frame, plain)]
+    assert_allclose(*leverages, rtol=1e-12)
+
+
 def test_findings_take_one_pass_and_the_tests_none():
     A, B, _ = problem()
     passes = []
@@ -74,7 +83,7 @@ def test_findings_take_one_pass_and_the_tests_none():
         passes.append(None)
         yield Block(A, B)
 
-    diagnosis = diagnose_rows(StreamRows(read), fp.solve(A, B, intercept=True))
+    diagnosis = Diagnosis(StreamRows(read), fp.solve(A, B, intercept=True))
     _ = diagnosis.p, diagnosis.vif, diagnosis.r_squared, diagnosis.findings, diagnosis.reach, repr(diagnosis)
     assert len(passes) == 1
 

@@ -9,7 +9,8 @@ from scipy import sparse
 
 import footpoint as fp
 from benchmarks.findings import normal, simulate, tally
-from footpoint.diagnostics import Code
+from footpoint.diagnostics import Code, Diagnosis, Labels
+from footpoint.rows.inputs import as_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::footpoint.RankWarning")
 
@@ -158,6 +159,28 @@ def test_a_code_for_missing_values_is_far_from_the_rest():
     A[::50, 2] = -999
     found = findings(A, B)["leverage"]
     assert (found.columns, sorted(found.rows)) == ((2,), list(range(0, 2000, 50)))
+
+
+def test_the_largest_of_a_long_tail_is_named_if_it_tilts_the_fit():
+    x, noise = np.geomspace(0.01, 1000, 200) ** 3, np.random.default_rng(0).normal(size=200)
+    b = x + 1e6 * noise
+    assert "leverage" not in findings(x[:, None], b)
+    b[-1] *= 1.5
+    found = findings(x[:, None], b)["leverage"]
+    cooks = fp.diagnose(x[:, None], b, fp.solve(x[:, None], b, intercept=True)).cooks
+    assert (found.rows[0], found.evidence["cooks"]) == (199, pytest.approx(cooks[199]))
+
+
+def test_a_missing_term_is_written_as_a_formula_takes_it():
+    rng = np.random.default_rng(0)
+    x, z, noise = rng.normal(size=(3, 300))
+    table = {"x": x, "z": z, "y": x * z + noise, "y2": x**3 + noise}
+    for target in ("y", "y2"):
+        model = fp.fit(table, formula=f"{target} ~ x + z")
+        rows = as_rows(np.column_stack([x, z]), table[target])[0]
+        (finding,) = Diagnosis(rows, model.solution, Labels(model.terms, command_line=True)).findings
+        written = finding.remedy.removeprefix("Add ").partition(" to --formula")[0]
+        assert fp.fit(table, formula=f"{target} ~ x + z + {written}").findings == ()
 
 
 def test_rows_that_coincide_by_chance_are_not_copies():

@@ -84,7 +84,7 @@ class Bench:
 
     def gains(self, r: Floats) -> Floats:
         """(targets, terms): the component of residuals that lie outside the model along each term's direction."""
-        return (r * self.roots) @ self._added.T * self._stretches
+        return np.asarray((r * self.roots) @ self._added.T * self._stretches)
 
     def directions(self, terms: Integers) -> Floats:
         return self.outside(self._added[terms])
@@ -98,7 +98,7 @@ class Bench:
 
     def outside(self, vectors: Floats) -> Floats:
         """Unit vectors along the parts that lie outside the model, and zeros where there is none."""
-        vectors = vectors * self.roots
+        vectors = np.multiply(vectors, self.roots)
         before = np.vecdot(vectors, vectors)
         vectors -= (vectors @ self.Q.T) @ self.Q
         after = np.vecdot(vectors, vectors)

@@ -1,11 +1,10 @@
-"""Findings about how the rows were collected: rare columns, copies, and rows far from all others."""
+"""Findings about how the rows were collected: rare columns and copies."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from footpoint.arrays import Floats, Integers, Mask, column_norms, ratio
-from footpoint.diagnostics.basis import centred_product
+from footpoint.arrays import Mask
 from footpoint.diagnostics.collinearity import is_steadied
 from footpoint.diagnostics.findings import (
     SHOWN,
@@ -15,11 +14,10 @@ from footpoint.diagnostics.findings import (
     Option,
     Severity,
     counted,
-    figure,
     listed,
     percent,
 )
-from footpoint.diagnostics.survey import EXTREMES, RARE, Survey, columns_of
+from footpoint.diagnostics.survey import RARE, Survey
 from footpoint.solution import Solution
 
 RARE_SHARE = 0.05
@@ -28,27 +26,9 @@ RARE_SHARE = 0.05
 COPIED_SHARE, MANY_COPIES = 0.01, 0.1
 """Shares of the rows from which copies are reported, and from which they are a warning."""
 
-HEAVY_LEVERAGE = 0.2
-"""Huber's rule of thumb for a row that is risky to rely on."""
-
-CANDIDATES = 8
-"""Rows of the highest leverage whose directions are searched for a gap."""
-
-UNUSUAL = 3.0
-"""A row far out in no one column needs this many times the leverage of the rows just after the candidates."""
-
-LEAST_GAP, SURE_GAP = 2.0, 12.0
-"""Far rows lie this many times as far out as any other in their direction: the more, the longer the others' tail."""
-
-FEW_ROWS = 60
-"""Gaps are wider among few rows: among this many, the least gap is greater by one."""
-
-GAP_GROWTH = 6.3
-"""The gap's logarithm over the square of the tail's index. It is set by simulation, on log-normal columns."""
-
 
 def rare_columns(found: Survey, solution: Solution, labels: Labels) -> Iterator[Finding]:
-    rare = np.flatnonzero(_rare(found))
+    rare = np.flatnonzero(is_rare(found))
     if len(rare):
         rare = rare[np.argsort(found.nonzero[rare], kind="stable")]
         most, one = int(found.nonzero[rare].max()), len(rare) == 1
@@ -88,76 +68,6 @@ def duplicate_rows(found: Survey, labels: Labels) -> Iterator[Finding]:
         )
 
 
-def far_rows(found: Survey, solution: Solution, labels: Labels) -> Iterator[Finding]:
-    factor, kept = solution.factor, found.kept
-    if not factor.triangular or factor.rank == 0:
-        return
-    # Rows of rare columns have high leverage for a reason that is reported already.
-    explained = columns_of(kept, np.flatnonzero(_rare(found))).any(axis=1)
-    leverage, far, widest = np.where(explained, 0.0, found.leverage), np.zeros(len(explained), dtype=bool), 0.0
-    order, P, lengths = np.argsort(-leverage, kind="stable"), factor.inverse, column_norms(factor.R)
-    usual = max(leverage[order[: CANDIDATES + 1][-1]], (factor.rank + factor.centred) / factor.count)
-    thinning, candidates = found.count / len(order), order[:CANDIDATES]
-    columns: list[int] = []
-    for row, a in zip(candidates, kept[candidates].dense() - factor.mean_A, strict=True):
-        if far[row] or explained[row]:
-            continue
-        among, j = np.flatnonzero(~explained & ~far), int(ratio(np.abs(a), lengths).argmax())
-        offsets = _offsets(columns_of(kept, [j])[among, 0])
-        # Where most rows share a value, as in a category's column, only the others can show what is ordinary.
-        group, gap = _beyond_gap(among[offsets > 0], offsets[offsets > 0], max(RARE, len(among) // 10), thinning)
-        in_column = row in group or np.count_nonzero(offsets) == 1
-        if row not in group and leverage[row] >= UNUSUAL * usual:
-            along = centred_product(kept.A, factor.mean_A, P @ (a @ P))[among]
-            group, gap = _beyond_gap(among, _offsets(along), RARE, thinning)
-        if row in group:
-            far[group], columns, widest = True, columns + [j] * bool(in_column), max(widest, gap)
-    if far.any():
-        order = order[far[order]]
-        yield _leverage_finding(kept.row_numbers[order].tolist(), leverage[order], columns, widest, labels)
-
-
-def _leverage_finding(rows: list[int], leverage: Floats, columns: list[int], gap: float, labels: Labels) -> Finding:
-    one, names = len(rows) == 1, [labels.column(j) for j in dict.fromkeys(columns)]
-    subject = "One row lies" if one else f"{'At least ' * (len(rows) >= EXTREMES)}{len(rows):,} rows lie"
-    where = f" in {listed(names[:SHOWN], len(names))}" if names else ""
-    distance = f", {figure(gap)} times as far out as the next" if gap < 1e6 else ""
-    held = f"Its leverage is {leverage[0]:.2g}" if one else f"Their leverages add up to {leverage.sum():.2g}"
-    return Finding(
-        Code.LEVERAGE,
-        Severity.of(leverage.sum() >= HEAVY_LEVERAGE),
-        f"{subject} far from all the others{where}{distance}: {labels.rows(rows)}. {held}, where 1 means deciding "
-        "a coefficient alone, so an error there would tilt the fit and leave no large residual.",
-        "Check these values. If they are right, transform the column or collect rows in between, and compare the "
-        f"fit with one that gives them zero weight ({labels.option(Option.WEIGHTS)}).",
-        {"leverage": leverage[0], "rows": len(rows)},
-        labels.column_keys(columns),
-        tuple(rows),
-    )
-
-
-def _rare(found: Survey) -> Mask:
+def is_rare(found: Survey) -> Mask:
     limit = min(RARE, max(RARE_SHARE * found.count, found.count >= 2 * RARE))
     return (found.nonzero > 0) & (found.nonzero <= limit)
-
-
-def _offsets(values: Floats) -> Floats:
-    """From the median."""
-    ordered = np.sort(values)
-    return np.abs(values - (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2)  # type: ignore[no-any-return]
-
-
-def _beyond_gap(rows: Integers, offsets: Floats, most: int, thinning: float) -> tuple[Integers, float]:
-    """Up to `most` of the rows, if a wide gap parts their offsets from the others', and that gap as a ratio."""
-    ordered, most = np.sort(offsets)[::-1], min(most, len(rows) // 8)
-    if most == 0 or ordered[0] == 0:
-        return rows[:0], 1.0
-    sizes = np.maximum(ordered / ordered[0], 1e-9)
-    gaps, least = sizes[:most] / sizes[1 : most + 1], LEAST_GAP + FEW_ROWS / len(rows)
-    if gaps.max() < min(least, SURE_GAP):
-        return rows[:0], 1.0
-    # In a Pareto tail, the j-th largest of m values is the median times (m/2j) to the power of the tail's index.
-    heights = np.log(sizes[1 : most + 1] / sizes[len(sizes) // 2])
-    indices = heights / np.log(thinning * len(rows) / 2 / np.arange(1, most + 1))
-    wide = np.flatnonzero(np.log(gaps) >= np.clip(GAP_GROWTH * indices**2, np.log(least), np.log(SURE_GAP)))
-    return (rows[offsets >= ordered[wide[-1]]], float(gaps[wide[-1]])) if len(wide) else (rows[:0], 1.0)

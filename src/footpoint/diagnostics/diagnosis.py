@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from footpoint.arrays import Floats, Matrix, column_norms, ratio
 from footpoint.diagnostics.collinearity import collinearity
-from footpoint.diagnostics.design import duplicate_rows, far_rows, rare_columns
+from footpoint.diagnostics.design import duplicate_rows, rare_columns
+from footpoint.diagnostics.far_rows import far_rows
 from footpoint.diagnostics.findings import Finding, Labels
 from footpoint.diagnostics.inference import Inference
 from footpoint.diagnostics.influence import DECISIVE, Part, Predictor, cell_weights, root_weights, whole, wide_leverage
@@ -207,11 +208,6 @@ def diagnose(A: ArrayLike, B: ArrayLike, solution: Solution, weights: ArrayLike 
     """
     columns, targets = ([str(name) for name in M.columns] if hasattr(M, "columns") else None for M in (A, B))
     return Diagnosis(as_rows(A, B, weights)[0], solution, Labels(columns, targets))
-
-
-def diagnose_rows(rows: Rows, solution: Solution, labels: Labels | None = None) -> Diagnosis:
-    """`diagnose` for any kind of rows that can be read again. For the others, `Inference` has what needs none."""
-    return Diagnosis(rows, solution, labels)
 
 
 def _weights_of_whole_rows(block: Block, target: int) -> Floats:

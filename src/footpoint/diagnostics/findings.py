@@ -41,7 +41,7 @@ class Option(Enum):
     WEIGHTS = "weights=...", "--weights"
     GROUPS = "group=... in fit, or cv=fp.Folds(groups=...) in solve", "--group"
     INTERCEPT = "intercept=True", "leave out --no-intercept"
-    TERM = "as a column", "to --formula, where a square is written I(x**2) and a product a:b"
+    TERM = "as a column", "to --formula, where a power is written I(x**2) and a product a:b"
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ HINTS = 4
 EXACT = 1e-7
 """Residuals under this share of the target's spread are taken for the rounding of the data."""
 
+FORMULAS = {Shape.SQUARE: "I({0}**2)", Shape.CUBE: "I({0}**3)", Shape.PRODUCT: "{0}:{1}"}
+
 ROBUST = (Loss.HUBER, Loss.ABSOLUTE)
 
 
@@ -93,10 +95,13 @@ class _Wording:
         term, share = curves[worst].term, curves[worst].share
         names = [labels.column(j) for j in term.columns]
         written = term.shape.value.format(*(name if name.isidentifier() else f"({name})" for name in names))
+        added = f"{written} {labels.option(Option.TERM)}"
+        if labels.command_line and term.shape in FORMULAS and all(map(str.isidentifier, names)):
+            added = f"{FORMULAS[term.shape].format(*names)} to --formula"
         remedy = {
             Shape.CONSTANT: f"Fit an intercept: {labels.option(Option.INTERCEPT)}.",
             Shape.FITTED: "Transform the target, such as by its logarithm, or add powers and products of the columns.",
-        }.get(term.shape, f"Add {written} {labels.option(Option.TERM)}, or transform {' or '.join(names)}.")
+        }.get(term.shape, f"Add {added}, or transform {' or '.join(names)}.")
         return Finding(
             Code.CURVATURE,
             Severity.of(share >= 0.1),
@@ -170,4 +175,5 @@ class _Wording:
             return f"For {self.labels.target(worst)}, the"
         count = "all" if len(affected) == self.examined else f"{len(affected)} of"
         among = f"{self.examined} targets" + " examined" * (self.examined < self.k)
-        return f"In {count} {among}, most clearly {self.labels.target(worst)}, the"
+        which = "both targets" if self.k == 2 else f"{count} {among}"
+        return f"In {which}, most clearly {self.labels.target(worst)}, the"

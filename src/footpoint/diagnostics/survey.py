@@ -205,7 +205,7 @@ def _gather(left: list[Survey], right: list[Survey]) -> list[Survey]:
 def _nonzero(A: Matrix) -> Integers:
     if not isinstance(A, np.ndarray):
         return np.bincount(A.indices[A.data != 0], minlength=A.shape[1])
-    counts = np.count_nonzero(A[: 2 * RARE], axis=0)  # this settles most columns
+    counts: Integers = np.count_nonzero(A[: 2 * RARE], axis=0)  # this settles most columns
     for rows in slabs(*A.shape):
         open_ = np.flatnonzero(counts <= RARE)
         if len(open_) == 0:

@@ -9,7 +9,7 @@ import numpy as np
 from footpoint.api.holdout import Scores, relative_error, score
 from footpoint.api.options import Options
 from footpoint.api.solve import solve_quietly, solve_rows
-from footpoint.diagnostics import Labels, diagnose_rows
+from footpoint.diagnostics import Diagnosis, Labels
 from footpoint.errors import InputError, MissingValueError
 from footpoint.model.prediction import Extent
 from footpoint.model.record import Model
@@ -65,7 +65,7 @@ def fit(
         findings: Whether to diagnose the fit, which takes another pass.
         scheduler: A Dask client or a scheduler's address. Its workers read the files.
         **options: Those of `footpoint.solve` (ridge, components, target_components, bounds, clip, loss, cv)
-            and those for reading (sep, skip, footer, encoding, na, decimal, dates, sheet).
+            and those for reading (sep, skip, footer, encoding, na, decimal, dates, sheet, totals).
 
     Raises:
         InputError: A file, a cell or an option cannot be used. The message names the line and the remedy.
@@ -113,7 +113,7 @@ def fit_table(
         solution, options = _solve(dataset, replace(options, intercept=dataset.design.intercept))
         scores = _score(dataset, options, holdout) if holdout else None
         solution = replace(solution, vector=len(dataset.targets) == 1)
-        diagnosis = diagnose_rows(dataset.rows, solution, Labels(dataset.terms, dataset.targets, dataset.where, flags))
+        diagnosis = Diagnosis(dataset.rows, solution, Labels(dataset.terms, dataset.targets, dataset.where, flags))
         return Model(
             dataset.design,
             solution,
