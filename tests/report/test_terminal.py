@@ -9,6 +9,9 @@ def test_a_small_fit_shows_its_statistics_and_what_was_dropped():
     rows = [line.split() for line in text.splitlines()]
     assert ["t", "0.9", "0.265", "3.4", "0.0766"] in rows
     assert ["R-squared", "0.8526"] in rows
+    assert ["Adjusted", "0.7789"] in rows
+    assert "11.57, p = 0.0766" in text
+    assert "0.5916 on 2 degrees of freedom" in text
     assert "1 row with missing values (missing cells: t 1)" in text
 
 

@@ -32,6 +32,7 @@ def effects(inference: Inference, target: int, terms: Sequence[str], name: str) 
     axes.axvline(0, color=INK, linewidth=0.8)
     _name_rows(axes, terms, shown)
     axes.set_xlabel(f"change in {label(name)}")
+    axes.locator_params("x", nbins=4)  # long names leave little room for long numbers
     intervals = ", with its 95% confidence interval" * bool(np.isfinite(low[shown]).any())
     return Plot(f"Effects on {name}", f"{_scaled(solution, shown)}{intervals}.", sheet)
 

@@ -1,7 +1,6 @@
 """A fit as HTML: a page that needs nothing else, and a fragment for notebooks. Names stay text in both."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,8 @@ from footpoint.diagnostics.survey import columns_of
 from footpoint.errors import require
 from footpoint.report.points import Points, alike
 from footpoint.report.style import rendered, styled
-from footpoint.report.terminal import DETAILED_TARGETS, Fitted, facts, headline, printable
+from footpoint.report.summary import DETAILED_TARGETS, Fitted, coefficient_tables, facts, headline
+from footpoint.report.terminal import printable
 
 if TYPE_CHECKING:
     from footpoint.report.plots import Plot
@@ -33,13 +33,6 @@ HEADINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Table:
-    header: list[str]
-    rows: list[list[str]]
-    note: str
-
-
 def page(model: Fitted) -> str:
     """The whole report. Its size and its time do not grow with the number of rows."""
     with styled():
@@ -57,7 +50,11 @@ def fragment(model: Fitted) -> str:
 
 
 def _filled(template: str, model: Fitted, size: tuple[int, int], **sections: Any) -> str:
-    content = {"title": headline(model), "facts": list(facts(model)), "tables": list(_tables(model, *size))}
+    content = {
+        "title": headline(model),
+        "facts": list(facts(model)),
+        "tables": coefficient_tables(model, *size, limits=True),
+    }
     return str(_environment().get_template(template).render(model=model, headings=HEADINGS, **content, **sections))
 
 
@@ -80,42 +77,6 @@ def _inline(plot: "Plot") -> str:
     """Matplotlib has escaped the text in it."""
     text = rendered(plot.figure).decode()
     return text[text.index("<svg") :]
-
-
-def _tables(model: Fitted, most_terms: int, most_targets: int) -> Iterator[Table]:
-    solution, inference = model.solution, model.inference
-    n, k = solution.X.shape
-    terms = slice(not model.design.intercept, most_terms + 1)
-    targets = np.unique(np.linspace(0, k - 1, min(k, most_targets)).round().astype(int))
-
-    def cells(intercept: Any, values: Any, target: int, digits: int) -> list[str]:
-        numbers = np.append(np.ravel(intercept)[target], np.reshape(values, (n, k))[:most_terms, target])[terms]
-        return ["–" if np.isnan(value) else f"{value + 0.0:.{digits}g}".replace("-", "−") for value in numbers]
-
-    def table(header: list[str], columns: list[list[str]], note: str) -> Table:
-        names = ["(intercept)", *model.terms[:most_terms]][terms]
-        if n > most_terms or len(targets) < k:
-            note += f" This shows {min(n, most_terms)} of {n:,} terms and {len(targets)} of {k:,} targets; "
-            note += "--coefficients FILE or model.export writes them all."
-        return Table(["term", *header], [list(row) for row in zip(names, *columns, strict=True)], note.strip())
-
-    if k > DETAILED_TARGETS or inference.caveat:
-        columns = [cells(solution.intercepts, solution.X, t, 6 if k <= DETAILED_TARGETS else 4) for t in targets]
-        note = f"No standard errors: {inference.caveat}." if inference.caveat else ""
-        yield table([model.targets[t] for t in targets], columns, note)
-        return
-    lower, upper = zip(inference.intercept_confidence(), inference.confidence(), strict=True)
-    statistics = {
-        "std. error": (inference.intercept_stderr, inference.stderr),
-        "95% from": lower,
-        "to": upper,
-        "t": (inference.intercept_t, inference.t),
-        "p": (inference.intercept_p, inference.p),
-    }
-    note = "" if solution.identified.all() else "A dash marks a coefficient that the data does not determine."
-    for t in targets:
-        columns = [cells(*pair, t, 4 if name in ("95% from", "to") else 3) for name, pair in statistics.items()]
-        yield table([model.targets[t], *statistics], [cells(solution.intercepts, solution.X, t, 6), *columns], note)
 
 
 def _coefficient_plots(model: Fitted) -> "Iterator[Plot]":

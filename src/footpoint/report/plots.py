@@ -180,7 +180,4 @@ def _trend(axes: Axes, points: Points, x: Floats, y: Floats) -> None:
     x, y = x[points.drawn], y[points.drawn]
     if (count := min(TREND_BINS, len(x) // LEAST_PER_BIN)) >= 3:
         bins = np.array_split(np.argsort(x), count)
-        axes.plot(
-            [np.median(x[rows]) for rows in bins], [np.median(y[rows]) for rows in bins], color=RED, label="median"
-        )
-        axes.legend(loc="upper right", frameon=True, edgecolor="none")
+        axes.plot([np.median(x[rows]) for rows in bins], [np.median(y[rows]) for rows in bins], color=RED)

@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 INK, MUTED, RULE = "#1f2733", "#5b6675", "#e2e6ec"
 BLUE, ORANGE, GREEN, PURPLE, RED, TEAL = COLOURS = "#2463a8", "#d9730d", "#2f8a5b", "#8456b8", "#c4372f", "#1c98a8"
 
+FALLBACK_FONTS = (
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "WenQuanYi Micro Hei"),
+    *("PingFang SC", "Hiragino Sans GB", "Microsoft YaHei"),
+)
+"""For Chinese names, which Matplotlib's own fonts lack: the usual ones of Linux, macOS and Windows."""
+
 _SETTINGS: dict[Any, Any] = {
     "font.size": 10,
     "text.color": INK,
@@ -46,7 +52,7 @@ _SETTINGS: dict[Any, Any] = {
     "lines.linewidth": 1.6,
     "legend.frameon": False,
     "legend.fontsize": 9,
-    "svg.fonttype": "none",  # real text, which the viewer draws in its own fonts: Matplotlib's lack Chinese
+    "svg.fonttype": "none",  # real text, which the viewer draws in its own fonts
     "svg.hashsalt": "footpoint",
 }
 
@@ -59,6 +65,8 @@ def styled() -> Iterator[None]:
     matplotlib = require("matplotlib", "report")
     with _lock, matplotlib.rc_context(_SETTINGS):
         matplotlib.rcParams["axes.prop_cycle"] = matplotlib.rcsetup.cycler(color=COLOURS)
+        installed = require("matplotlib.font_manager", "report").get_font_names()
+        matplotlib.rcParams["font.family"] = ["sans-serif", *(name for name in FALLBACK_FONTS if name in installed)]
         yield
 
 
