@@ -37,6 +37,16 @@ def test_rare_dyes_and_great_doses_are_flagged(house):
     assert cautions[2].startswith("D1 is at 50, but was never used above")
 
 
+def test_a_new_recipe_is_flagged_if_the_models_disagree(house):
+    colourless = replace(house.models.physical, spectra=0 * house.models.physical.spectra)
+    house = replace(house, models=replace(house.models, physical=colourless))
+    with pytest.warns(ExtrapolationWarning, match="the kernel and the physical model differ"):
+        house.predict({"D1": 0.3, "D2": 0.3})
+    past = house.models.past.doses
+    deepest = past[np.argmax(past.sum(axis=1) * ~past[:, house.palette.rare].any(axis=1))]
+    assert house.predict(house.palette.recipe(deepest)).cautions == [None]
+
+
 @pytest.mark.parametrize(
     ("recipes", "message"),
     [

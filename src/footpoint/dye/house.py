@@ -18,11 +18,15 @@ from footpoint.dye.sheets import Unit
 from footpoint.errors import ExtrapolationWarning, InputError, warn
 from footpoint.model import archive
 from footpoint.model.record import joined
-from footpoint.selection.splits import Holdout
+from footpoint.selection.splits import Holdout, row_keys
 from footpoint.tables.choice import Patterns
 from footpoint.tables.inputs import Data
 from footpoint.tables.output import PathLike, atomic, check_outputs
 from footpoint.tables.reading import Reading
+
+DISPUTED = 15.0
+"""CIELAB units between the two models. Of Song and Zhang's dyeings, held out, one in 25 is past this, and there both
+miss by four or five times as much as usual."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,13 +98,18 @@ class DyeHouse:
             InputError: A dose is negative, or belongs to a dye that is in no past dyeing.
 
         Warns:
-            ExtrapolationWarning: A recipe holds a rarely used dye, or far more of a dye than any past one.
+            ExtrapolationWarning: A recipe holds a rarely used dye or far more of a dye than any past one, or the two
+                models disagree widely about it.
         """
         if using not in ("kernel", "physical"):
             raise InputError(f'the model to use is {using!r}: give "kernel" or "physical"')
         query = read_recipes(data, self.palette.names, self.x, self.y, _listed(keep), Reading(**reading))
-        spectra = (self.models.physical if using == "physical" else self.models.kernel).predict(query.values)
+        kernel, physical = self.models.kernel.predict(query.values), self.models.physical.predict(query.values)
+        spectra = physical if using == "physical" else kernel
         cautions = self.palette.cautions(query.values, using == "physical")
+        for row, gap in self._disputed(query.values, kernel, physical):
+            dispute = f"the kernel and the physical model differ by {gap:.0f} CIELAB units, so trust neither"
+            cautions[row] = cautions[row] or dispute
         if doubted := [row for row, caution in enumerate(cautions) if caution]:
             place = f"{len(doubted):,} of the recipes are doubtful; first, {query.sheet.where(doubted[0])}: "
             warn(ExtrapolationWarning(place * (len(cautions) > 1) + str(cautions[doubted[0]])))
@@ -161,6 +170,13 @@ class DyeHouse:
 
     def __repr__(self) -> str:
         return text.describe_house(self)
+
+    def _disputed(self, doses: Floats, first: Floats, second: Floats) -> list[tuple[int, float]]:
+        """The new recipes whose predicted colours lie far apart, unless a brightener explains that."""
+        gaps = np.linalg.norm(self.daylight.lab(first) - self.daylight.lab(second), axis=1)
+        rows = np.flatnonzero((gaps > DISPUTED) & ~doses[:, self.palette.brighteners].any(axis=1))
+        rows = rows[~np.isin(row_keys(doses[rows]), row_keys(self.models.past.doses))] if len(rows) else rows
+        return [(row, gaps[row]) for row in rows.tolist()]
 
     def _judged(
         self, matcher: Matcher, target: Floats, count: int, lights: tuple[Light, Light]

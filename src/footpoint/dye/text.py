@@ -106,7 +106,8 @@ def _match(match: Match) -> Iterator[list[str]]:
         if dropped := [dye for dye in proposal.origin if dye not in proposal.recipe]:
             origin += f", and leaves out {', '.join(dropped)}"
         caution = f" Caution: {proposal.caution}." if proposal.caution else ""
-        remarks += wrapped(f"Proposal {place} corrects {origin}.{caution}", "  ")
+        action = "repeats" if proposal.recipe == proposal.origin else "corrects"
+        remarks += wrapped(f"Proposal {place} {action} the past recipe {origin}.{caution}", "  ")
     if proposals[0].delta_e > POOR:
         remarks += wrapped("None is predicted to be close: few past recipes like these lie near this shade.", "  ")
     yield remarks
