@@ -1,6 +1,6 @@
 import pytest
 
-from footpoint.tables import batches, source, text
+from footpoint.tables import batches, columnar, text
 
 
 @pytest.fixture
@@ -17,8 +17,8 @@ def write(tmp_path):
 def small_pieces(monkeypatch):
     """Makes a table of a few thousand rows come in many pieces."""
     monkeypatch.setattr(text, "PIECE_BYTES", 8192)
-    monkeypatch.setattr(source, "PIECE_VALUES", 2048)
-    monkeypatch.setattr(source, "PARQUET_PIECES", 1)
+    monkeypatch.setattr(columnar, "PIECE_VALUES", 2048)
+    monkeypatch.setattr(columnar, "PARQUET_PIECES", 1)
 
 
 @pytest.fixture

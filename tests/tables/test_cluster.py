@@ -8,7 +8,7 @@ from distributed import Client, LocalCluster
 import footpoint as fp
 from footpoint.api.options import Options
 from footpoint.api.solve import solve_rows
-from footpoint.tables import source, text
+from footpoint.tables import columnar, text
 from footpoint.tables.choice import Choice
 from footpoint.tables.dataset import read_dataset
 
@@ -32,10 +32,10 @@ def client():
 @pytest.fixture
 def data(small_pieces, monkeypatch):
     """Columns with a condition number of 1e10, and a category whose last level comes late."""
-    for module in (source, text):
+    for module in (columnar, text):
         monkeypatch.setattr(module, "PIECES_PER_TASK", 2)
     monkeypatch.setattr(text, "PIECE_BYTES", 32768)
-    monkeypatch.setattr(source, "PIECE_VALUES", 4096)
+    monkeypatch.setattr(columnar, "PIECE_VALUES", 4096)
     r = np.random.default_rng(0)
     A = (r.normal(size=(ROWS, 3)) * [1, 1e-5, 1e-10]) @ np.linalg.qr(r.normal(size=(3, 3)))[0]
     shop = np.where(np.arange(ROWS) < ROWS - 50, r.choice(["a", "b"], ROWS), "c")

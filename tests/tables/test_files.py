@@ -71,6 +71,10 @@ SAVED = {
     "names in single quotes": "'area','rate','price'\n" + BODY,
     "units": HEADER + "\nm2,1/s,$\n" + BODY,
     "comments among the rows": CLEAN.replace("\n850", "\n# paused, for a while, here\n#\n850") + "# end\r\n",
+    "source": CLEAN + "Source: our own survey\n",
+    "notes": CLEAN + '\nNotes\n* provisional, 2024\n"Areas are rounded,\nrates are not",,\n© 2024 Us, Inc., 3, 4\n\n',
+    "notes below aligned text": each_line("{:>8} {:>8} {:>12}") + "\nSource: table 4 of 2024\nAll figures rounded",
+    "notes below labelled rows": each_line("shop,{},{},{}") + "Source: us,,,\n资料来源：国家统计局\n",
     "aligned cells with spaces": each_line("New York   2024-01-01 10:00   {}  {}  {}"),
     "aligned with tabs": CLEAN.replace(",", "\t").replace("0\t", "0\t\t"),
     "row names": '"area" "rate" "price"\n' + "".join(f'"car {r[:2]}" {r.replace(",", " ")}\n' for r in BODY.split()),
@@ -148,9 +152,12 @@ REFUSED = {
     "short row": (CLEAN.replace("850,", ""), "line 3 has 2 cells"),
     "short aligned row": (SAVED["aligned"].replace("1.5", "   "), "line 3 has 2 cells"),
     "open quote": (CLEAN.replace("850", '"850'), "line 3 has a quote"),
-    "total": (each_line("shop,{},{},{}") + "Total,1,2,3\n", "line 6 is labelled 'Total'.*--footer 1"),
     "a second table": (CLEAN + "\narea,rate,price,tax\n1,2,3,4\n", "line 7"),
-    "total above a note": (each_line("shop,{},{},{}") + "Total,1,2,3\nSource: us,,,\n", "line 6.*--footer 2"),
+    "last row cut short": (CLEAN + "12", "line 6 has 1 cells"),
+    "words in the last row": (CLEAN + "oops,oops,oops\n", "line 6: column 'area' holds 'oops'"),
+    "a table below a note": (CLEAN + "Source: us\n1,2,3\n", "line 6 has 1 cells"),
+    "long row in columns that are not used": (each_line("{},{},0,{},0").replace("1.5,", "1.5,7,"), "line 3 has 6"),
+    "short row with a quoted separator": (CLEAN.replace("850,1.5,", '"8,50",'), "line 3 has 2 cells"),
     "numbers in disguise": ("area,rate,price\nUSD 1,1,1\nUSD 2,2,2\nUSD 3,4,4\n", "line 2.*cannot be a category"),
     "year first or last": ("area,rate,price\n24-01-01,1,1\n24-01-02,2,2\n", "'24-01-01'.*ymd"),
     "one word below the header": (CLEAN.replace("1200", "oops"), "line 2: column 'area'.*--category"),
@@ -181,6 +188,9 @@ def test_aligned_names_may_hold_spaces(write):
 def test_rows_that_resemble_comments_or_units_are_not_lost(write):
     assert len(read(write("item,area,price\nnails,1,2\n# of boxes,2,3\n#3,3,5\n"), x="area")) == 3
     assert len(read(write("area;price\n1'200.5;2'400.5\n1.5;3\n"), x="area")) == 2
+    assert len(read(write("film,area,price\nUp,1,2\nHeat,2,3\nMission: Impossible,3,5\n"), x="area")) == 3
+    assert len(read(write("age,remark,area,price\n1,a,1,2\n2,b,2,3\nNA,note: new,3,5\n"), x="area")) == 3
+    assert "'Source: our own survey'" in read_dataset(write(SAVED["source"]), Choice("price")).notes[0]
     assert fp.fit(write(HEADER + "\nnd,nd,NA\n" + BODY), "price", na="nd", findings=False).dropped == 1
     assert "'m2', '1/s'" in read_dataset(write(SAVED["units"]), Choice("price")).notes[0]
 

@@ -59,7 +59,7 @@ def test_a_target_that_is_missing_late_costs_the_others_no_row(stream):
 def test_how_often_the_file_is_read(tmp_path, stream, monkeypatch):
     frame().write_csv(path := tmp_path / "table.csv")
     passes, pieces = [], TextFile.pieces
-    monkeypatch.setattr(TextFile, "pieces", lambda self: passes.append(1) or pieces(self))
+    monkeypatch.setattr(TextFile, "pieces", lambda *given: passes.append(1) or pieces(*given))
     fp.fit(path, "y", "x*", holdout=0.2, loss="huber")
     assert len(passes) == 1
     stream()
@@ -102,7 +102,7 @@ def test_first_rows_unlike_the_rest(write, stream, content, terms, last):
         (lines("1.250\t1", "1,25\t2", "x\ty").replace("1.250", "0.5", 1), f"line {ROWS + 2}.*--decimal"),
         (lines("none yet,1", "2.5,2", count=2 * ROWS), "line 2: column 'x' holds 'none yet', among numbers"),
         (lines("1,1", "é,2").encode("cp1252"), "--encoding"),
-        (lines("1,1,a", "2,2,Total", "x,y,z", 1), f"line {ROWS + 2} is labelled"),
+        (lines("1,1,a", "2,2,Total", "x,y,z", 1), f"line {ROWS + 2} looks like a total"),
     ],
     ids=["word", "long row", "mark", "numbers", "encoding", "total"],
 )

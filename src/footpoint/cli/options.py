@@ -52,14 +52,15 @@ def _columns(
 def _reading(
     sep: Annotated[str | None, option("Reading", "The separator: a character, tab or space.", "C")] = None,
     skip: Annotated[int, option("Reading", "Lines to pass over at the top.", "N")] = 0,
-    footer: Annotated[int | None, option("Reading", "Rows to leave out at the bottom.", "N")] = None,
+    footer: Annotated[int, option("Reading", "Rows to leave out at the bottom.", "N")] = 0,
     encoding: Annotated[str | None, option("Reading", "Such as cp1252 or gbk; UTF-8 by default.", "NAME")] = None,
     na: Annotated[list[str] | None, option("Reading", "A cell that means missing. Repeats.", "TEXT")] = None,
     decimal: Annotated[str | None, option("Reading", "The decimal mark, a point or a comma.", "MARK")] = None,
     dates: Annotated[str | None, option("Reading", "How to read 01/02/2024.", "dmy|mdy|ymd")] = None,
     sheet: Annotated[str | None, option("Reading", "The sheet of a workbook.", "NAME")] = None,
+    totals: Annotated[str | None, option("Reading", "Settle rows that look like totals.", "keep|drop")] = None,
 ) -> Reading:
-    return Reading(sep, skip, footer, encoding, tuple(na or ()), decimal, dates, sheet)
+    return Reading(sep, skip, footer, encoding, tuple(na or ()), decimal, dates, sheet, totals)
 
 
 def _method(

@@ -13,73 +13,8 @@ from footpoint.errors import InputError
 from footpoint.tables.columns import Column, Kind, as_text, to_labels, to_values
 from footpoint.tables.reading import Reading
 from footpoint.tables.source import Cells, Piece, Source
-
-MOST_JUMPS = 256
-"""Breaks in a piece's line numbers that are remembered, so that the memory does not grow with the rows."""
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """Where the rows of one piece lay."""
-
-    count: int
-    locate: Callable[[int], str]
-    jumps: Integers
-    """The rows that are not on the line after the row before."""
-    lines: Integers
-    """Their lines."""
-
-    @staticmethod
-    def of(lines: Integers, locate: Callable[[int], str]) -> "Stretch":
-        jumps = np.flatnonzero(np.diff(lines, prepend=-2) != 1)[:MOST_JUMPS].copy()
-        return Stretch(len(lines), locate, jumps, lines[jumps])
-
-    def where(self, row: int) -> str | None:
-        jump = int(np.searchsorted(self.jumps, row, side="right")) - 1
-        return None if jump == MOST_JUMPS - 1 else self.locate(int(self.lines[jump] + row - self.jumps[jump]))
-
-
-@dataclass(frozen=True)
-class Tally:
-    """What reading has shown. Tallies of pieces add up."""
-
-    read: int
-    """Rows that are not empty."""
-    empty: int
-    """Those that are, apart from any at the end."""
-    used: int
-    dropped: int
-    """Rows with a missing value. The rest of those not used have weight zero."""
-    gaps: Counter[str]
-    """Missing cells, by column."""
-    partial: bool
-    """Whether a row that is used lacks some of its targets."""
-    low: Floats
-    high: Floats
-    """The range of each column of values, over the rows used."""
-    stretches: tuple[Stretch, ...]
-
-    def where(self, number: int) -> str:
-        """The place of the row with this number, for the user to find."""
-        row = number
-        for stretch in self.stretches:
-            if row < stretch.count:
-                break
-            row -= stretch.count
-        return stretch.where(row) or f"row {number + 1:,} of those that are not empty"
-
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
-            self.read + other.read,
-            self.empty + other.empty,
-            self.used + other.used,
-            self.dropped + other.dropped,
-            self.gaps + other.gaps,
-            self.partial or other.partial,
-            np.fmin(self.low, other.low),
-            np.fmax(self.high, other.high),
-            self.stretches + other.stretches,
-        )
+from footpoint.tables.tally import Stretch, Tally
+from footpoint.tables.totals import Label, Ledger, Totals, label_places, labels_of
 
 
 @dataclass(frozen=True)
@@ -152,6 +87,8 @@ class Parser:
     weights: str | None = None
     missing: str = "drop"
     verbatim: tuple[str, ...] = ()
+    totals: Mapping[str, Totals] | None = None
+    """Those known so far, by table, which are left out. None does not look for any."""
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -165,45 +102,59 @@ class Parser:
         wanted = {source.names.place(name): False for name in self.verbatim}
         for place, column in zip(places, self.columns, strict=True):
             wanted[place] = wanted.get(place, True) and column.kind is Kind.NUMBER
-        return lambda piece: self._screen(self._convert(piece.read(wanted), places, source))
+        labelling = [] if self.totals is None else label_places(source)
+        wanted = {place: bool(source.plainly_numeric[place]) for place in labelling} | wanted
+        return lambda piece: self._parse(piece.read(wanted), places, labelling, source)
+
+    def _parse(self, cells: Cells, places: list[int], labelling: list[int], source: Source) -> Batch:
+        texts = {place: text for place in labelling if (text := cells.frame[str(place)]).dtype == pl.String}
+        labels = np.zeros(len(cells.lines), np.int8)
+        for place, text in texts.items():
+            labels = np.maximum(labels, own := labels_of(text, first=place == 0))
+            valued = any(p == place and c.kind is not Kind.TEXT for p, c in zip(places, self.columns, strict=True))
+            if valued and (worded := own >= Label.PARTLY).any():  # "Total" among years is no stray word
+                cells = replace(cells, frame=cells.frame.with_columns(text.set(pl.Series(worded), None)))
+        batch, owner = self._convert(cells, places, source), source.names.owner
+        if self.totals and owner in self.totals:
+            batch = batch[~self.totals[owner].among(batch.values, labels)]
+        elif self.totals is not None and len(batch):
+            ledger = Ledger.of(batch.values, labels, list(texts.values()), cells.lines, source)
+            batch = replace(batch, tally=replace(batch.tally, ledgers={owner: ledger}))
+        return self._screen(batch)
 
     def _convert(self, cells: Cells, places: list[int], source: Source) -> Batch:
-        found = cells.frame.to_dict()
-        values, labels = [], {}
-        for place, column in zip(places, self.columns, strict=True):
-            series = found[str(place)]
+        frame, types = cells.frame, dict(zip(cells.frame.columns, cells.frame.dtypes, strict=True))
+        keys, converted, labels = [], [], {}
+        for key, column in zip(map(str, places), self.columns, strict=True):
             if column.kind is Kind.TEXT:
-                labels[column.name] = to_labels(series, column.name, self.reading)
-            elif series.dtype == pl.Float64 and column.kind is Kind.NUMBER and not self.reading.na:
-                values.append(series)
-            else:
+                labels[column.name] = to_labels(frame[key], column.name, self.reading)
+                continue
+            keys.append(key)
+            if column.kind is Kind.DATE or self.reading.na or not isinstance(types[key], pl.Float64):
                 predictor = column.name in self.required and column.name != self.weights
-                series = to_values(series, column, source, cells.lines, self.reading, predictor)
-                values.append(series.alias(str(place)))
-        rows = len(cells.lines)
-        matrix = pl.DataFrame(values).to_numpy(order="fortran") if values else np.empty((rows, 0))
-        low, high = matrix.min(axis=0, initial=np.inf), matrix.max(axis=0, initial=-np.inf)
-        tally = Tally(rows, cells.empty, rows, 0, Counter(), False, low, high, (Stretch.of(cells.lines, source.where),))
-        verbatim = tuple(as_text(found[str(source.names.place(name))], name).alias(name) for name in self.verbatim)
-        return Batch(matrix, self.places, labels, np.arange(rows), cells.lines, source.where, tally, verbatim)
+                converted.append(to_values(frame[key], column, source, cells.lines, self.reading, predictor).alias(key))
+        rows, numbers = len(cells.lines), frame.with_columns(converted) if converted else frame
+        values = numbers[keys].to_numpy(order="fortran") if keys else np.empty((rows, 0))
+        tally = Tally(rows, cells.empty, (Stretch.of(cells.lines, source.where),), cells.notes)
+        verbatim = tuple(as_text(frame[str(source.names.place(name))], name).alias(name) for name in self.verbatim)
+        return Batch(values, self.places, labels, np.arange(rows), cells.lines, source.where, tally, verbatim)
 
     def _screen(self, batch: Batch) -> Batch:
-        gaps = self._gaps(batch, doubtful=~(np.isfinite(batch.tally.low) & np.isfinite(batch.tally.high)))
+        low, high = batch.values.min(axis=0, initial=np.inf), batch.values.max(axis=0, initial=-np.inf)
+        gaps = self._gaps(batch, doubtful=~(np.isfinite(low) & np.isfinite(high)))
         dropped, partial = self._incomplete(batch, gaps)
         unused = dropped | self._weightless(batch)
-        if not (gaps or unused.any()):
-            return batch
-        batch = batch[~unused]
-        tally = Tally(
-            batch.tally.read,
-            batch.tally.empty,
-            len(batch),
-            int(dropped.sum()),
-            Counter({name: int(gap.sum()) for name, gap in gaps.items()}),
-            bool((partial & ~unused).any()),
-            np.fmin.reduce(batch.values, axis=0, initial=np.inf),
-            np.fmax.reduce(batch.values, axis=0, initial=-np.inf),
-            batch.tally.stretches,
+        if gaps or unused.any():
+            batch = batch[~unused]
+            low, high = np.fmin.reduce(batch.values, initial=np.inf), np.fmax.reduce(batch.values, initial=-np.inf)
+        tally = replace(
+            batch.tally,
+            used=len(batch),
+            dropped=int(dropped.sum()),
+            gaps=Counter({name: int(gap.sum()) for name, gap in gaps.items()}),
+            partial=bool((partial & ~unused).any()),
+            low=low,
+            high=high,
         )
         return replace(batch, tally=tally)
 

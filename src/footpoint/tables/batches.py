@@ -3,13 +3,16 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeAlias, TypeVar
 
 from footpoint.rows.threads import threaded_map, tree_reduce
-from footpoint.tables.batch import Batch, Parser, Tally
+from footpoint.tables.batch import Batch, Parser
 from footpoint.tables.source import Source
+from footpoint.tables.tally import Tally
+from footpoint.tables.totals import find_totals
 
 T = TypeVar("T")
 
@@ -31,54 +34,69 @@ class Batches(ABC):
     whole: bool
     """Whether those are all."""
 
-    @abstractmethod
+    def __init__(self, sources: Sequence[Source], parser: Parser) -> None:
+        self.sources, self.parser = sources, parser
+        self._tally: Tally | None = None
+        self._start()
+
     def reduce(self, function: Callable[[Batch], T], combine: Callable[[T, T], T] = operator.add) -> T:
-        """One pass: `function` of every batch, combined in order as a tree."""
+        """One pass: `function` of every batch, combined in order as a tree.
+
+        Totals show only when all rows have been added up. If the first pass finds any, it is made again without them.
+        """
+        result, tally = self._pass(
+            lambda batch: (function(batch), batch.tally),
+            lambda left, right: (combine(left[0], right[0]), left[1] + right[1]),
+        )
+        if self._tally is None and (totals := find_totals(tally.ledgers, self.parser.reading.totals == "drop")):
+            self.parser = replace(self.parser, totals=totals)
+            self._start()
+            return self.reduce(function, combine)
+        self._tally = tally
+        return result
 
     @property
-    @abstractmethod
     def tally(self) -> Tally:
         """Of all rows. This costs a pass unless one has been made."""
+        if self._tally is None:
+            self.reduce(len)
+        assert self._tally is not None
+        return self._tally
+
+    @abstractmethod
+    def _start(self) -> None:
+        """Read the batches that are to be held."""
+
+    @abstractmethod
+    def _pass(self, function: Callable[[Batch], T], combine: Callable[[T, T], T]) -> T: ...
 
 
 class LocalBatches(Batches):
     """Parses a table once if it fits in memory, and for every pass if it does not."""
 
     def __init__(self, sources: Sequence[Source], parser: Parser, progress: Progress | None = None) -> None:
-        self._sources, self._parser, self._progress = sources, parser, progress
-        self._passes = 0
-        self._tally: Tally | None = None
+        self._progress, self._passes = progress, 0
+        super().__init__(sources, parser)
+
+    def _start(self) -> None:
         self.held, self.whole = [], True
         jobs = self._jobs()
         for batch in _parse(self._while_they_fit(jobs), 0):
             self.held.append(batch)
         self._rest: Iterator[_Job] | None = jobs  # the first pass goes on where this one stopped
 
-    def __iter__(self) -> Iterator[Batch]:
-        yield from self.held
-        if self.whole:
-            return
-        rest, self._rest = self._rest or islice(self._jobs(), len(self.held), None), None
-        yield from _parse(rest, sum(batch.tally.read for batch in self.held))
-
-    def reduce(self, function: Callable[[Batch], T], combine: Callable[[T, T], T] = operator.add) -> T:
+    def _pass(self, function: Callable[[Batch], T], combine: Callable[[T, T], T]) -> T:
         if self.whole and len(self.held) == 1:
             return function(self.held[0])
-        result, self._tally = tree_reduce(
-            lambda left, right: (combine(left[0], right[0]), left[1] + right[1]),
-            threaded_map(lambda batch: (function(batch), batch.tally), self),
-        )
-        return result
+        return tree_reduce(combine, threaded_map(function, chain(self.held, () if self.whole else self._unheld())))
 
-    @property
-    def tally(self) -> Tally:
-        if self._tally is None:
-            self._tally = tree_reduce(operator.add, (batch.tally for batch in self))
-        return self._tally
+    def _unheld(self) -> Iterator[Batch]:
+        rest, self._rest = self._rest or islice(self._jobs(), len(self.held), None), None
+        return _parse(rest, sum(batch.tally.read for batch in self.held))
 
     def _jobs(self) -> Iterator[_Job]:
         self._passes += 1
-        for job in jobs(self._sources, self._parser):
+        for job in jobs(self.sources, self.parser):
             if self._progress:
                 self._progress(self._passes, job[1])
             yield job
@@ -100,7 +118,7 @@ def jobs(sources: Sequence[Source], parser: Parser) -> Iterator[_Job]:
     total, done = sum(source.size for source in sources) or 1, 0
     for source in sources:
         parse = parser.bind(source)
-        for piece in source.pieces():
+        for piece in source.pieces(len(parser.columns) + len(parser.verbatim)):
             yield partial(parse, piece), (done + piece.progress * source.size) / total
         done += source.size
 

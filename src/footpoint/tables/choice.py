@@ -16,6 +16,7 @@ from footpoint.tables.formula import Formula, to_variable, with_contrasts
 from footpoint.tables.names import Names, listing
 from footpoint.tables.reading import Reading
 from footpoint.tables.source import Source
+from footpoint.tables.totals import Totals
 
 Patterns = str | Sequence[str]
 
@@ -214,4 +215,5 @@ def _parser(design: Design, measured: list[str], weights: str | None, group: lis
     columns += [Column(name, Kind.TEXT) for name in group if name not in known]
     plain = all(target.plain for target in design.targets)
     required = [*(column.name for column in design.inputs), *filter(None, [weights]), *([] if plain else measured)]
-    return Parser(tuple(columns), reading, tuple(required), tuple(measured) if plain else (), weights)
+    totals: dict[str, Totals] | None = None if reading.totals == "keep" else {}
+    return Parser(tuple(columns), reading, tuple(required), tuple(measured) if plain else (), weights, totals=totals)

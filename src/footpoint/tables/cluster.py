@@ -1,6 +1,5 @@
 """Passes over the batches of a table, on a Dask cluster. Each worker reads its own parts of the files."""
 
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -10,7 +9,7 @@ from typing import Any, TypeVar
 from footpoint.errors import InputError, require
 from footpoint.rows.cluster import task
 from footpoint.rows.threads import tree_reduce
-from footpoint.tables.batch import Batch, Parser, Tally
+from footpoint.tables.batch import Batch, Parser
 from footpoint.tables.batches import Batches, jobs, stream
 from footpoint.tables.source import Source
 
@@ -42,34 +41,25 @@ class ClusterBatches(Batches):
     """A task reads one part and returns only its result, so the scheduler can redo a lost worker's share."""
 
     def __init__(self, sources: Sequence[Source], parser: Parser, client: Any) -> None:
-        self._parser, self._client = parser, client
-        self._tally: Tally | None = None
+        self._client = client
         self._parts = [part for source in sources for part in source.split()]
-        self.held, self.whole = [next(jobs(sources, parser))[0]()], False
         counts = [
             task(partial(_count, part, parser))() if part.count is None else part.count for part in self._parts[:-1]
         ]
         self._firsts = [0, *accumulate(self._compute(counts))]
+        super().__init__(sources, parser)
 
-    def reduce(self, function: Callable[[Batch], T], combine: Callable[[T, T], T] = operator.add) -> T:
-        def merge(left: tuple[T, Tally], right: tuple[T, Tally]) -> tuple[T, Tally]:
-            return combine(left[0], right[0]), left[1] + right[1]
+    def _start(self) -> None:
+        self.held, self.whole = [next(jobs(self.sources, self.parser))[0]()], False
 
-        def read(part: Source, parser: Parser, first: int) -> tuple[T, Tally]:
-            return tree_reduce(merge, ((function(batch), batch.tally) for batch in stream([part], parser, first)))
+    def _pass(self, function: Callable[[Batch], T], combine: Callable[[T, T], T]) -> T:
+        def read(part: Source, parser: Parser, first: int) -> T:
+            return tree_reduce(combine, map(function, stream([part], parser, first)))
 
         places = zip(self._parts, self._firsts, strict=True)
-        tasks = (task(partial(read, part, self._parser, first))() for part, first in places)
-        result: T
-        ((result, self._tally),) = self._compute([tree_reduce(task(merge), tasks)])
+        tasks = (task(partial(read, part, self.parser, first))() for part, first in places)
+        result: T = self._compute([tree_reduce(task(combine), tasks)])[0]
         return result
-
-    @property
-    def tally(self) -> Tally:
-        if self._tally is None:
-            self.reduce(len)
-        assert self._tally is not None
-        return self._tally
 
     def _compute(self, tasks: list[Any]) -> Any:
         try:

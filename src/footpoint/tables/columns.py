@@ -88,7 +88,7 @@ def _all_cells(sources: Sequence[Source], name: str) -> Iterator[tuple[Source, p
         place = source.names.place(name)
         if source.head[:, place].dtype != pl.String or _is_wordy(source.head[:, place]):
             yield source, source.head[:, place]
-        for piece in source.pieces():
+        for piece in source.pieces(1):
             yield source, piece.read({place: False}).frame[str(place)]
 
 

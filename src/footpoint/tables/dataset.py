@@ -14,7 +14,7 @@ from footpoint.factor.accumulate import SPARSE_DENSITY
 from footpoint.rows import Access, ArrayRows, Block, Rows
 from footpoint.rows.threads import tree_reduce
 from footpoint.selection.splits import Holdout, Keys, draws, row_keys, splits
-from footpoint.tables.batch import Batch, Tally
+from footpoint.tables.batch import Batch
 from footpoint.tables.batches import Batches, LocalBatches, Progress
 from footpoint.tables.choice import Choice, plan
 from footpoint.tables.cluster import ClusterBatches
@@ -22,6 +22,7 @@ from footpoint.tables.design import Design
 from footpoint.tables.inputs import Data, input_paths, open_sources
 from footpoint.tables.learn import learn_levels, learn_transforms, require_factor_memory
 from footpoint.tables.reading import Reading
+from footpoint.tables.tally import Tally
 
 T = TypeVar("T")
 
@@ -88,10 +89,8 @@ class Dataset:
 
     batches: Batches
     layout: Layout
-    notes: tuple[str, ...]
-    """Choices made in reading, for the user to see."""
-    owners: tuple[str, ...]
-    """What the tables are called."""
+    choices: tuple[str, ...]
+    """The notes that the top of the table gave rise to."""
 
     @property
     def design(self) -> Design:
@@ -111,6 +110,15 @@ class Dataset:
         """Rows used and dropped. Ask after the fit: before it, a streamed table must be read to tell."""
         return self.batches.tally
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Choices made in reading, for the user to see. Like the tally, they are known after a pass."""
+        below, totals = self.tally.notes, self.batches.parser.totals or {}
+        left = (
+            f"Left out, as a total of other rows: {own}. Give --totals keep if it is data." for own in totals.values()
+        )
+        return (*self.choices, *below, *left)
+
     @cached_property
     def rows(self) -> Rows:
         """B holds NaN only where a row lacks some of several targets: see `tally.partial`."""
@@ -121,8 +129,8 @@ class Dataset:
 
     def where(self, number: int) -> str:
         """The line of the row with this number, and its file if there are several."""
-        place = self.tally.where(number)
-        return place.removeprefix(f"{self.owners[0]}, ") if len(self.owners) == 1 else place
+        place, (first, *others) = self.tally.where(number), self.batches.sources
+        return place if others else place.removeprefix(f"{first.names.owner}, ")
 
     def splits(self, holdout: Holdout) -> Iterator[tuple[Rows, Rows]]:
         """Training and held-out rows, in columns whose knots and centres come from the training rows alone."""
@@ -158,7 +166,6 @@ def read_dataset(
     if client is not None and not ((paths := input_paths(data)) and all(path.is_file() for path in paths)):
         raise InputError("workers read the data for themselves, so a cluster needs files that they all can see")
     sources = open_sources(data, choice.wanted(), reading)
-    owners = tuple(source.names.owner for source in sources)
     chosen = plan(sources, choice, reading)
     batches = (
         LocalBatches(sources, chosen.parser, progress)
@@ -166,12 +173,12 @@ def read_dataset(
         else ClusterBatches(sources, chosen.parser, client)
     )
     if batches.whole or not any(map(len, batches.held)):
-        _require_rows(batches.tally, owners[0])
+        _require_rows(batches.tally, sources[0].names.owner)
     design = learn_transforms(learn_levels(chosen.design, batches, chosen.declared), batches)
     _require_size(design, batches)
     small = batches.whole and batches.tally.used * (design.n + len(design.targets)) <= JOINED_VALUES
     sparse = not small and design.stored < SPARSE_DENSITY * design.n
-    return Dataset(batches, Layout(design, chosen.parser.weights, chosen.group, sparse), chosen.notes, owners)
+    return Dataset(batches, Layout(design, chosen.parser.weights, chosen.group, sparse), chosen.notes)
 
 
 def _require_rows(tally: Tally, owner: str) -> None:

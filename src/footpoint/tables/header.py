@@ -50,7 +50,7 @@ def below_units(header: Header, grid: Grid, na: Sequence[str]) -> Header:
     rows = [[cell.strip() for cell in row] for row in grid[header.body : header.body + _NEIGHBOURS]]
     first = next((index for index, row in enumerate(rows) if any(map(_FIGURE.match, row))), 0)
     for row in rows[: min(first, _UNIT_ROWS)]:
-        units = [cell for cell, below in zip(row, rows[first], strict=False) if cell and _is_number(below)]
+        units = [cell for cell, below in zip(row, rows[first], strict=False) if cell and is_number(below)]
         if len(units) < 2 or all(re.match(NO_NUMBER, cell) or cell in na for cell in units):
             break
         note = f"Passed over, as no data: the row below the header with {listing(units, 4)}."
@@ -68,7 +68,7 @@ def _candidates(grid: Grid, wanted: Sequence[str], labelled: bool) -> Iterator[H
         if names and names[0].startswith(("#", "'")):  # these may be part of a name, or not
             names = max(names, [name.strip("#' ") for name in names], key=lambda names: _found(names, wanted))
         agrees = _agrees(names, below)
-        numbers = any(map(_is_number, row))
+        numbers = any(map(is_number, row))
         found = _found(names, wanted)
         if found == len(wanted) > 0 and not numbers and _heads_a_table(names, rows):
             yield Header(names, index + 1, (found, True, 2))
@@ -96,12 +96,12 @@ def _width(row: list[str]) -> int:
     return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell.strip()) is not None
 
 
 def _words(row: list[str]) -> int:
-    return sum(bool(cell.strip()) and not _is_number(cell) for cell in row)
+    return sum(bool(cell.strip()) and not is_number(cell) for cell in row)
 
 
 def _agrees(names: list[str], below: list[tuple[int, list[str], int]]) -> bool:
@@ -111,7 +111,7 @@ def _agrees(names: list[str], below: list[tuple[int, list[str], int]]) -> bool:
 
 
 def _heads_a_table(names: list[str], below: Grid) -> bool:
-    full = [len(row) == len(names) and sum(map(_is_number, row)) > 1 for row in below[:_TABLE_ROWS]]
+    full = [len(row) == len(names) and sum(map(is_number, row)) > 1 for row in below[:_TABLE_ROWS]]
     return sum(full) == _TABLE_ROWS
 
 

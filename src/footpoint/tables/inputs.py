@@ -14,9 +14,10 @@ import numpy as np
 import polars as pl
 
 from footpoint.errors import InputError
+from footpoint.tables.columnar import Frame, Parquet
 from footpoint.tables.names import Names
 from footpoint.tables.reading import Reading
-from footpoint.tables.source import Columnar, Source, damaged, scan_parquet
+from footpoint.tables.source import Source
 from footpoint.tables.text import TextFile
 from footpoint.tables.workbook import Workbook
 
@@ -54,8 +55,7 @@ def open_sources(data: Data, wanted: Sequence[str], reading: Reading) -> list[So
         return [_open_path(path, wanted, reading) for path in paths]
     if hasattr(data, "read") and not hasattr(data, "columns"):
         return [_spool(data, "the stream", wanted, reading)]
-    frame, names = _to_polars(data, wanted)
-    return [Columnar(frame, _names(names, "the data frame"), reading)]
+    return [Frame(*_to_polars(data, wanted), "the data frame", reading)]
 
 
 def _open_path(path: Path, wanted: Sequence[str], reading: Reading) -> Source:
@@ -77,16 +77,7 @@ def _open_file(path: Path, label: str, wanted: Sequence[str], reading: Reading) 
         return Workbook(path, label, wanted, reading)
     if start != b"PAR1" or path.suffix.lower() in (".csv", ".tsv", ".txt"):
         return TextFile(path, label, wanted, reading)
-    try:
-        names = scan_parquet(path).collect_schema().names()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise damaged(label, "Parquet file", error) from None
-    return Columnar(path, _names(names, label), reading)
-
-
-def _names(names: list[str], owner: str) -> Names:
-    """Arrow and Parquet keep pandas' row labels in a column, which has no name of the user's."""
-    return Names(("" if name.startswith("__index_level_") else name for name in names), owner)
+    return Parquet(path, label, reading)
 
 
 def _spool(pipe: IO[Any], label: str, wanted: Sequence[str], reading: Reading) -> Source:

@@ -26,7 +26,11 @@ def find_layout(lines: list[str], wanted: Sequence[str], given: str | None) -> L
     """The best layout under the `given` separator, or under any; None if the lines are empty."""
     text = "".join(lines)
     present = [given] if given else [sep for sep in SEPARATORS if sep in text] or [SPACES]
-    layouts = (layout for sep in present if (layout := _layout(lines, wanted, sep)))
+    layouts: list[Layout] = []
+    for layout in filter(None, (_layout(lines, wanted, sep) for sep in present)):
+        layouts.append(layout)
+        if wanted and layout.header.merit == (len(wanted), True, 2):  # none can be better
+            break
     if (best := max(layouts, key=lambda layout: layout.header.merit, default=None)) is None:
         return None
     if given in (None, SPACES) and best.sep in (SPACES, "\t") and ("  " in text or "\t\t" in text):
@@ -37,6 +41,14 @@ def find_layout(lines: list[str], wanted: Sequence[str], given: str | None) -> L
     return best
 
 
+def to_grid(lines: list[str], sep: str) -> Grid:
+    """A row for each line. They are read one by one, so that a stray quote in a title cannot swallow the header."""
+    grid = [_cells_of(line, sep) for line in lines]
+    if sep != GAPS and any('"' in line for line in lines):
+        _join_quoted_lines(grid, lines, sep)
+    return grid
+
+
 def _fit(layout: Layout) -> tuple[int, bool, bool]:
     """A merit without regard to words in the header, which numbers that run together would pass for."""
     header, _, grid = layout
@@ -44,10 +56,7 @@ def _fit(layout: Layout) -> tuple[int, bool, bool]:
 
 
 def _layout(lines: list[str], wanted: Sequence[str], sep: str) -> Layout | None:
-    # Line by line, so that a stray quote in a title cannot swallow the header.
-    grid = [_cells_of(line, sep) for line in lines]
-    if sep != GAPS and any('"' in line for line in lines):
-        _join_quoted_lines(grid, lines, sep)
+    grid = to_grid(lines, sep)
     from_r = sep in (SPACES, "\t") and all(line.startswith('"') for line in lines)
     header = find_header(grid, wanted, labelled=from_r)
     return None if header is None else Layout(header, sep, grid)

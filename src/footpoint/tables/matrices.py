@@ -88,7 +88,7 @@ def _numbers(source: Source, reading: Reading) -> Iterator[Matrix]:
             f"the first row of {source.names.owner} counts the columns, as a header would: leave it out with "
             "--skip 1, or write its 0 as 0.0 if it is data"
         )
-    for piece in source.pieces():
+    for piece in source.pieces(len(names) or 1):
         cells = piece.read(dict.fromkeys(names, True)).without_empty_rows()
         columns = {
             str(place): to_values(cells.frame[str(place)], Column(name, Kind.NUMBER), source, cells.lines, reading)

@@ -30,12 +30,21 @@ def is_missing(text: pl.Series, na: tuple[str, ...]) -> pl.Series:
 def parse_numbers(text: pl.Series, mark: str) -> pl.Series:
     """The value of each cell, or null. Signs of percent and currency are dropped: 12% is 12."""
     text = text.str.strip_chars()
-    # A point among decimal commas must not pass for a plain number: it sets off thousands.
-    values = (text if mark == "." else text.str.replace_many([",", "."], [".", "_"])).cast(pl.Float64, strict=False)
+    values = _parse_plain(text, mark)
     if values.null_count() == text.null_count():
         return values
     rest = (values.is_null() & text.is_not_null()).arg_true()
     return values.scatter(rest, _parse_dressed(text.gather(rest), mark))
+
+
+def is_dressed(text: pl.Series, mark: str, na: tuple[str, ...]) -> pl.Series:
+    """Whether each cell is anything but a plain number, a blank or one of these words."""
+    return _parse_plain(text.str.strip_chars_start(), mark).is_null() & ~text.is_in(["", *na])
+
+
+def _parse_plain(text: pl.Series, mark: str) -> pl.Series:
+    # A point among decimal commas must not pass for a plain number: it sets off thousands.
+    return (text if mark == "." else text.str.replace_many([",", "."], [".", "_"])).cast(pl.Float64, strict=False)
 
 
 def _parse_dressed(text: pl.Series, mark: str) -> pl.Series:

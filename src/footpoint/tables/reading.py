@@ -19,8 +19,8 @@ class Reading:
     """One character, "tab" or "space"."""
     skip: int = 0
     """Lines to pass over before looking for the header."""
-    footer: int | None = None
-    """Rows at the end that are not data. None refuses a last row that is labelled as a total."""
+    footer: int = 0
+    """Rows at the end that are not data."""
     encoding: str | None = None
     """None is UTF-8, or what a byte-order mark says."""
     na: tuple[str, ...] = ()
@@ -31,6 +31,8 @@ class Reading:
     """"dmy", "mdy" or "ymd", for dates such as 01/02/2024."""
     sheet: str | None = None
     """The name of a workbook's sheet. None is the first that has the columns asked for."""
+    totals: str | None = None
+    """What becomes of rows that look like totals of others: "keep" or "drop". None lets the numbers decide."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "na", (self.na,) if isinstance(self.na, str) else tuple(map(str, self.na)))
@@ -38,12 +40,14 @@ class Reading:
             object.__setattr__(self, "sep", _SEPARATOR_NAMES.get(self.sep, self.sep))
             if len(self.sep) != 1 or not self.sep.isascii() or self.sep in '"\r\n':
                 raise InputError(f'--sep is {self.sep!r}: give one character, "tab" or "space"')
-        if self.skip < 0 or (self.footer or 0) < 0:
+        if self.skip < 0 or self.footer < 0:
             raise InputError("--skip and --footer count rows, so they cannot be negative")
         if self.decimal not in (None, ".", ","):
             raise InputError(f'--decimal is {self.decimal!r}: give "." or ","')
         if self.dates not in (None, "dmy", "mdy", "ymd"):
             raise InputError(f'--dates is {self.dates!r}: give "dmy", "mdy" or "ymd"')
+        if self.totals not in (None, "keep", "drop"):
+            raise InputError(f'--totals is {self.totals!r}: give "keep" or "drop"')
         if self.encoding is not None:
             try:
                 "a".encode(self.encoding)

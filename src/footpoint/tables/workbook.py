@@ -1,20 +1,23 @@
 """One sheet of a workbook."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from footpoint.errors import InputError, require
-from footpoint.tables.header import HEAD_ROWS, Header, below_units, find_header
+from footpoint.tables.columnar import Frame
+from footpoint.tables.footer import NOTE_ROWS, is_labelled, table_end
+from footpoint.tables.header import HEAD_ROWS, Grid, Header, below_units, find_header
 from footpoint.tables.names import Names, listing
 from footpoint.tables.numbers import is_missing
 from footpoint.tables.reading import Reading
-from footpoint.tables.source import Cells, Columnar, Piece, Source, damaged
+from footpoint.tables.source import Piece, damaged
 
 
-class Workbook(Columnar):
+class Workbook(Frame):
     """The sheet is read whole: it has a million rows at most."""
 
     def __init__(self, path: Path, label: str, wanted: Sequence[str], reading: Reading) -> None:
@@ -25,29 +28,28 @@ class Workbook(Columnar):
             numbers = _load(book, sheet, "float")
         except (fastexcel.FastExcelError, pl.exceptions.PanicException) as error:
             raise damaged(label, "workbook", error) from None
-        self.skipped, self.footer = reading.skip + header.body, reading.footer
-        self.notes = header.notes
-        pairs = zip(text[self.skipped :], numbers[self.skipped :], strict=True)
+        self.skipped, names = reading.skip + header.body, (header.names + [""] * text.width)[: text.width]
+        text, tail = text[self.skipped :], _grid(text[self.skipped :].tail(NOTE_ROWS + reading.footer))
+        kept, notes = table_end(tail, text.width, is_labelled(text[:HEAD_ROWS, 0]), reading.footer)
+        self.notes, text = header.notes + notes, text.head(len(text) - len(tail) + kept)
+        pairs = zip(text, numbers.slice(self.skipped, len(text)), strict=True)
         frame = pl.DataFrame([_merge(*pair, reading) for pair in pairs])
-        names = (header.names + [""] * frame.width)[: frame.width]
-        super().__init__(frame, Names(names, f"{label}, sheet {sheet!r}"), reading)
+        super().__init__(frame, names, f"{label}, sheet {sheet!r}", replace(reading, footer=0))
 
-    def pieces(self) -> Iterator[Piece]:
-        yield Piece(self._whole, 1.0)
+    def pieces(self, columns: int) -> Iterator[Piece]:
+        every = dict.fromkeys(range(len(self.names)), False)
+        yield Piece(lambda _: self._read(self.rows, every).without_empty_rows(), 1.0)
 
     def where(self, line: int) -> str:
-        return f"{self.names.owner}, row {self.skipped + line + 1}"
+        return super().where(self.skipped + line + 1)
 
     @property
     def count(self) -> None:
         return None
 
-    def split(self) -> list[Source]:
-        return [self]
 
-    def _whole(self, _: Mapping[int, bool]) -> Cells:
-        cells = self._slice(self.rows, dict.fromkeys(range(len(self.names)), False))
-        return self.without_footer(cells.without_empty_rows(), self.footer)
+def _grid(text: pl.DataFrame) -> Grid:
+    return [[cell or "" for cell in row] for row in text.rows()]
 
 
 def _choose_sheet(book: Any, label: str, wanted: Sequence[str], reading: Reading) -> tuple[str, Header, pl.DataFrame]:
@@ -59,7 +61,7 @@ def _choose_sheet(book: Any, label: str, wanted: Sequence[str], reading: Reading
     found = []
     for sheet in sheets:
         text = _load(book, sheet, "string")
-        grid = [[cell or "" for cell in row] for row in text.slice(reading.skip, HEAD_ROWS).rows()]
+        grid = _grid(text.slice(reading.skip, HEAD_ROWS))
         if header := find_header(grid, wanted):
             found.append((sheet, below_units(header, grid, reading.na), text))
             if header.merit[0] == len(wanted):

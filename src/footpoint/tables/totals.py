@@ -1,0 +1,230 @@
+"""Rows that add up other rows: totals and subtotals, which a fit must not take for data.
+
+A label alone proves nothing, for Total is also a company, so the numbers decide. However subtotals are laid out,
+together they add up to the sum of the true rows, once for each level. So one pass keeps the sums of the rows with
+each kind of label, and the few rows that could be a total without one. What they prove is left out, with a note.
+What they only suggest stops the fit.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import IntEnum
+from functools import partial
+from itertools import takewhile
+from math import prod
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from footpoint.arrays import Floats, Integers, Mask
+from footpoint.errors import InputError
+from footpoint.tables.source import Source
+
+LABEL_COLUMNS = 3
+"""Labels are looked for in so many columns of text, from the left."""
+
+LEVELS = 4
+"""Of subtotals within subtotals, the grand total included."""
+
+ROUNDED, EXACT = 5e-3, 1e-9
+"""How closely sums must agree. One labelled total may be rounded. Among several, a true row could hide in the gap."""
+
+SIZE, SHARE = 1.5, 0.4
+"""Totals are at least so many times the size of other rows. Those that fall short of the others' sum, as when
+only some groups have one, are suspect from this share of it."""
+
+DOUBT = 1e-3
+"""A match of sums that is less likely than this to be a coincidence is not passed over in silence."""
+
+_WORDS = r"(?:sub-?)?(?:total(?:s|e|es)?|totaal)|sum|summe|summa|somme|suma|gesamt\w*|insgesamt|итого|[合总總小][计計]"
+_TOTAL = rf"(?i)^\W*(?:grand |overall |sub )?(?:{_WORDS}|all|overall|σ)\W*(?:\(.*\)\W*)?$"
+_MEAN = re.compile(r"(?i)(mean|average|avg|median|sd|std|st\w*\.? ?dev\w*|mittelwert|moyenne)\W*")
+_STATISTIC = re.compile(rf"(?i)({_MEAN.pattern[4:]}|min|max|m..imum|range|count|n|se|sem|variance|\d\d%|{_WORDS})\W*")
+
+
+class Label(IntEnum):
+    """How much a row's label suggests a total."""
+
+    NONE = 0
+    BLANK = 1
+    PARTLY = 2  # North total, but also Total Recall
+    TOTAL = 3
+
+
+PROOF = {Label.NONE: 1e-8, Label.BLANK: 1e-4, Label.PARTLY: 1e-2, Label.TOTAL: 1e-1}
+"""The chance of a coincidence under which rows are taken for totals."""
+
+
+@dataclass(frozen=True)
+class Row:
+    values: Floats
+    label: Label
+    where: Callable[[], str]
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The sums of some rows of one table. Ledgers of neighbouring rows add up."""
+
+    sums: Floats
+    """(labels, columns)."""
+    counts: Integers
+    notable: tuple[Row, ...]
+    """The first, the last, the two largest and the first with each label, in order."""
+    statistics: tuple[Row, ...]
+    """The rows at the end, if they are a mean and others of its kind."""
+
+    @staticmethod
+    def of(
+        values: Floats, labels: NDArray[np.int8], texts: Sequence[pl.Series], lines: Integers, source: Source
+    ) -> "Ledger":
+        def row(place: int) -> Row:
+            return Row(values[place].copy(), Label(labels[place]), partial(source.where, int(lines[place])))
+
+        counts = np.bincount(labels, minlength=len(Label))
+        sums = np.zeros((len(Label), values.shape[1]))
+        for label in np.flatnonzero(counts):
+            sums[label] = _sums(values if counts[label] == len(values) else values.T.compress(labels == label, 1).T)
+        rows = range(len(values))
+        statistics = max((_statistics(text) for text in texts), default=0)
+        notable = _notable(values[:, -1], labels)
+        return Ledger(sums, counts, tuple(map(row, notable)), tuple(map(row, rows[len(rows) - statistics :])))
+
+    def __add__(self, other: "Ledger") -> "Ledger":
+        rows = self.notable + other.notable
+        kept = _notable(np.array([row.values[-1] for row in rows]), np.array([row.label for row in rows]))
+        with np.errstate(all="ignore"):
+            sums = self.sums + other.sums
+        return Ledger(sums, self.counts + other.counts, tuple(rows[place] for place in kept), other.statistics)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """The totals of one table: the rows with at least this label, or else the `first` alone."""
+
+    first: Row
+    label: Label
+    count: int
+    odds: float
+    """The chance of a coincidence, over the chance that would be proof."""
+
+    def among(self, values: Floats, labels: NDArray[np.int8]) -> Mask:
+        if self.label:
+            return labels >= self.label
+        return np.asarray(np.isclose(values, self.first.values, rtol=0, atol=0, equal_nan=True).all(axis=1))
+
+    def __str__(self) -> str:
+        return self.first.where() + f" and {self.count - 1:,} more like it" * (self.count > 1)
+
+
+def label_places(source: Source) -> list[int]:
+    """The columns that may label a total. The first is one even if it holds numbers, such as years."""
+    kinds = zip(source.head.dtypes, source.plainly_numeric, strict=True)
+    texts = (place for place, (kind, numeric) in enumerate(kinds) if kind == pl.String and not (place and numeric))
+    return list(texts)[:LABEL_COLUMNS]
+
+
+def labels_of(text: pl.Series, first: bool) -> NDArray[np.int8]:
+    """The label that each cell gives. A blank says something only in the `first` column."""
+    labels = np.zeros(len(text), np.int8)
+    if first:
+        labels[(text.fill_null("") == "").to_numpy()] = Label.BLANK
+    if len(places := text.str.contains(rf"(?i){_WORDS}|all|σ").arg_true()):
+        worded = text.gather(places).str
+        labels[places.filter(worded.contains(rf"(?i)\b(?:{_WORDS})\b")).to_numpy()] = Label.PARTLY
+        labels[places.filter(worded.contains(_TOTAL)).to_numpy()] = Label.TOTAL
+    return labels
+
+
+def find_totals(ledgers: Mapping[str, Ledger], trusting: bool) -> dict[str, Totals]:
+    """The totals of each table that has any. Doubtful ones are refused, unless the user is `trusting`."""
+    found = {}
+    for owner, ledger in ledgers.items():
+        if ledger.statistics:
+            raise InputError(
+                f"{ledger.statistics[0].where()} looks like the first of the statistics of the other rows: end the "
+                f"table above it with --footer {len(ledger.statistics)}, or give --totals keep if it is data"
+            )
+        with np.errstate(all="ignore"):
+            suspects = [*_labelled_suspects(ledger), *_lone_suspects(ledger)]
+        if proven := [totals for totals in suspects if totals.odds <= 1]:
+            found[owner] = min(proven, key=lambda totals: totals.odds)
+        elif suspects:
+            found[owner] = max(suspects, key=lambda totals: totals.count)
+            if not trusting:
+                raise InputError(
+                    f"{found[owner]} looks like a total of other rows, but the numbers leave a doubt: give "
+                    "--totals drop to leave it out, or --totals keep if it is data"
+                )
+    return found
+
+
+def _labelled_suspects(ledger: Ledger) -> Iterator[Totals]:
+    """Labelled rows that add up to the others, or fail to but are large or stand where a total would."""
+    for label in filter(ledger.counts.__getitem__, (Label.TOTAL, Label.PARTLY, Label.BLANK)):
+        count, others = int(ledger.counts[label:].sum()), int(ledger.counts[:label].sum())
+        sums, rest = ledger.sums[label:].sum(axis=0), ledger.sums[:label].sum(axis=0)
+        if not others:
+            continue
+        levels = (level for level in range(1, min(LEVELS, count) + 1) if level * others >= SIZE * count)
+        tolerance = ROUNDED if count == 1 and label is not Label.BLANK else EXACT
+        chance = min((_coincidence(sums, level * rest, tolerance) for level in levels), default=1.0)
+        at_an_end = count == 1 and Label.TOTAL in (ledger.notable[0].label, ledger.notable[-1].label)
+        large = (sums / rest >= max(SHARE, SIZE * count / others)).sum() > np.count_nonzero(sums) / 2
+        if chance <= max(PROOF[label], DOUBT) or (label >= Label.PARTLY and (at_an_end or large)):
+            yield Totals(next(row for row in ledger.notable if row.label >= label), label, count, chance / PROOF[label])
+
+
+def _lone_suspects(ledger: Ledger) -> Iterator[Totals]:
+    """Rows that are the sum of three others or more, in two columns or more."""
+    notable, whole = np.nan_to_num([row.values for row in ledger.notable]), ledger.sums.sum(axis=0)
+    for row, values in zip(ledger.notable, notable, strict=True):
+        if ledger.counts.sum() < 4 or _coincidence(values, whole - values, ROUNDED) > DOUBT:
+            continue
+        ratios = np.nan_to_num(notable / values).round(9)
+        # Where each row is twice the one before, as in a dilution series, the largest is the sum of the others.
+        if (np.abs(2 * ratios[:, values != 0] - 1) < 0.05).all(axis=1).any():
+            continue
+        own = np.unique(ratios, axis=1, return_index=True)[1]  # proportional columns are one witness
+        rounded, exact = (_coincidence(values[own], (whole - values)[own], gap, least=2) for gap in (ROUNDED, EXACT))
+        if rounded <= DOUBT:
+            yield Totals(row, Label.NONE, 1, exact / PROOF[row.label])
+
+
+def _coincidence(totals: Floats, sums: Floats, tolerance: float, least: int = 1) -> float:
+    """About the chance that so many digits agree by accident; 1 if they agree in under half of the columns."""
+    gaps = np.abs(sums / totals - 1)
+    agree = gaps <= tolerance
+    if agree.sum() < max(least, np.count_nonzero(totals) / 2):
+        return 1.0
+    return prod(max(float(gap), 1 / _digits(total)) for gap, total in zip(gaps[agree], totals[agree], strict=True))
+
+
+def _digits(value: float) -> int:
+    """The significant digits as a whole number: 125 for 12.5 and for 12,500."""
+    return int("".join(map(str, Decimal(f"{value:.12g}").normalize().as_tuple().digits)))
+
+
+def _sums(values: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        sums = values.sum(axis=0)
+        gaps = np.isnan(sums)
+        sums[gaps] = np.nansum(values[:, gaps], axis=0)
+    return np.asarray(sums)
+
+
+def _notable(values: Floats, labels: NDArray[np.int8]) -> list[int]:
+    sizes = np.fmax(np.abs(values), 0)
+    largest = int(sizes.argmax())
+    sizes[largest] = 0
+    firsts = (int((labels == label).argmax()) for label in Label)
+    return sorted({0, len(values) - 1, largest, int(sizes.argmax()), *firsts})
+
+
+def _statistics(text: pl.Series) -> int:
+    """How many cells at the end name statistics. Average is also a grade, but then it is not the only one."""
+    names = list(takewhile(lambda cell: _STATISTIC.fullmatch((cell or "").strip()), text.tail(20).reverse()))
+    return len(names) * any(_MEAN.fullmatch(name.strip()) and (text == name).sum() == 1 for name in names)
