@@ -5,7 +5,7 @@ Householder QR would. Where that shows, the product is taken in double-double, w
 whatever M is, and one pass measures QᵀQ to make it orthonormal again.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -68,6 +68,13 @@ class Basis:
             return fitted(A, Doubled.of(replace(self, correction=None).M, True)) @ self.correction
         Q = centred_product(A, self.origin, self.P)
         return np.column_stack([Q, np.full(len(Q), self.constant)]) if self.constant else Q
+
+    def followed_by(self, N: Floats) -> Callable[[Matrix], Floats]:
+        """The function from rows to their coordinates times N, in one product where that is accurate enough."""
+        if self.correction is not None:
+            return lambda A: self.coordinates(A) @ N
+        PN, level = self.P @ N[: len(self.kept)], self.constant * N[len(self.kept) :].sum(axis=0)
+        return lambda A: centred_product(A, self.origin, PN) + level
 
     def squares(self, A: Matrix) -> Floats:
         """(rows,): the squared length of each row's coordinates."""

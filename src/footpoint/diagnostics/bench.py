@@ -98,12 +98,12 @@ class Bench:
 
     def outside(self, vectors: Floats) -> Floats:
         """Unit vectors along the parts that lie outside the model, and zeros where there is none."""
-        vectors = np.multiply(vectors, self.roots)
-        before = np.vecdot(vectors, vectors)
-        vectors -= (vectors @ self.Q.T) @ self.Q
-        after = np.vecdot(vectors, vectors)
-        vectors *= ratio(after > IN_SPAN * before, np.sqrt(after))[:, None]
-        return vectors
+        parts: Floats = vectors * self.roots
+        before = np.vecdot(parts, parts)
+        parts -= (parts @ self.Q.T) @ self.Q
+        after = np.vecdot(parts, parts)
+        parts *= ratio(after > IN_SPAN * before, np.sqrt(after))[:, None]
+        return parts
 
     def _promising_pairs(self, Z: Floats, hints: Floats) -> list[tuple[int, int]]:
         """The pairs of columns whose products are most like one of these residuals."""

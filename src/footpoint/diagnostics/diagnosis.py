@@ -96,7 +96,10 @@ class Diagnosis(Inference):
         sizes = np.ones(self.rows.k)
         for factor, targets in self.solution.parts():
             sizes[targets] = max(factor.rank + factor.centred, 1)
-        return self._by_row(self._standardized**2 * ratio(self._leverage, 1 - self._leverage) / sizes)
+        cooks = np.square(self._standardized)
+        cooks *= ratio(self._leverage, 1 - self._leverage)
+        cooks /= sizes
+        return self._by_row(cooks)
 
     @property
     def robust_stderr(self) -> Floats:
@@ -162,15 +165,19 @@ class Diagnosis(Inference):
         if self.rows.sample(1).weights is not None:
             roots = self.rows.collect(root_weights)
             weighted = r * np.where(roots > 0, roots, np.nan)
-        present = ~np.isnan(weighted)
-        relative = ratio(np.where(present, weighted, 0.0), residual_units(self.solution))
-        require_same_rows(self.solution, int(present.any(axis=1).sum()), np.einsum("ij,ij->j", relative, relative))
+        count, norms = len(r), column_norms(weighted)
+        if np.isnan(norms).any():
+            present = ~np.isnan(weighted)
+            count, norms = int(present.any(axis=1).sum()), column_norms(np.where(present, weighted, 0.0))
+        require_same_rows(self.solution, count, ratio(norms, residual_units(self.solution)) ** 2)
         return r, weighted
 
     @cached_property
     def _standardized(self) -> Floats:
         slack = np.where(self._leverage < 1 - DECISIVE, 1 - self._leverage, np.nan)
-        return np.asarray(self._residuals[1] / (np.where(self._sigmas > 0, self._sigmas, np.nan) * np.sqrt(slack)))
+        z: Floats = self._residuals[1] / np.where(self._sigmas > 0, self._sigmas, np.nan)
+        z /= np.sqrt(slack)
+        return z
 
     @cached_property
     @serial_blas()

@@ -68,26 +68,26 @@ class Part:
 
     def sandwich(self, predictor: Predictor, scales: Floats, block: Block) -> Floats:
         """(n + 1, targets): the block's share of the HC3 variances, in multiples of `scales` squared."""
-        w, M = cell_weights(block, self.targets[0]), self.basis.M
-        M = ratio(M, np.abs(M).max(axis=1, keepdims=True, initial=0.0))
-        r = np.nan_to_num(predictor.residuals(block)[:, self.targets] * ratio(np.sqrt(w)[:, None], scales))
+        r, M = predictor.residuals(block)[:, self.targets], self.basis.M
+        w = cell_weights(block, self.targets[0])
+        if not (counts := ~np.isnan(r[:, 0]) & (w > 0)).all():
+            block, r, w = block[counts], r[counts], w[counts]
+        slack = 1 - self.leverage(block)
+        decisive = slack < DECISIVE
+        r *= ratio(np.sqrt(w)[:, None], scales)
+        r *= (np.sqrt(w) / np.where(decisive, np.inf, slack))[:, None]
+        pulls_of = self.basis.followed_by(ratio(M, np.abs(M).max(axis=1, keepdims=True, initial=0.0)).T)
         variances = np.zeros((len(M), len(self.targets)))
         for rows in slabs(*block.A.shape):
-            Q = self._weighted(block[rows], w[rows])
-            slack, pulls = 1 - np.vecdot(Q, Q), np.square(Q @ M.T)
-            decisive = slack < DECISIVE
-            variances += pulls.T @ np.square(r[rows] / np.where(decisive, np.inf, slack)[:, None])
-            variances[pulls[decisive].sum(axis=0) > DECISIVE**2] = np.nan
+            pulls = np.square(pulls_of(block.A[rows]))
+            variances += pulls.T @ np.square(r[rows])
+            variances[(w[rows] * decisive[rows]) @ pulls > DECISIVE**2] = np.nan
         return variances
 
     def _gram(self, block: Block) -> Floats:
-        Q = self._weighted(block, cell_weights(block, self.targets[0]))
-        return Q.T @ Q
-
-    def _weighted(self, block: Block, w: Floats) -> Floats:
-        Q = self.basis.coordinates(block.A) * np.sqrt(w)[:, None]
+        Q = self.basis.coordinates(block.A) * np.sqrt(cell_weights(block, self.targets[0]))[:, None]
         Q[np.isnan(Q[:, :1]).any(axis=1)] = 0.0
-        return Q
+        return Q.T @ Q
 
 
 def term_sizes(factor: Factor, X: Floats) -> Floats:
