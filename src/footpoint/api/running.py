@@ -34,9 +34,10 @@ class RunningSummary:
             return
         if waiting + len(block) > height:
             summary, waiting = self.total(), 0
-        block.require_finite()
         for room, values in zip(self._room, (block.A, block.B, 1 if weights is None else block.weights), strict=True):
             room[waiting : waiting + len(block)] = values
+        if not all(np.isfinite(np.einsum("ij->", room[waiting : waiting + len(block)])) for room in self._room[:2]):
+            block.require_finite()  # a sum is several times as fast, but may only have overflowed
         self._state = summary, waiting + len(block)
 
     def total(self) -> Summary:
