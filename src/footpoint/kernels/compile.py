@@ -51,7 +51,7 @@ class Kernel(Generic[P, T]):
     """A loop called from Python, whose first `inputs` arguments are arrays that it only reads.
 
     Numba would compile anew for each mix of C order, Fortran order and read-only flags. Declaring the inputs
-    as read-only with any strides leaves one version for each element type.
+    as read-only, and matrices with any strides, leaves one version for each element type.
     """
 
     def __init__(self, function: Callable[P, T], inputs: int) -> None:
@@ -59,16 +59,18 @@ class Kernel(Generic[P, T]):
         self.versions: dict[tuple[Any, ...], Callable[..., T]] = {}
 
     def __call__(self, *arguments: P.args, **_: P.kwargs) -> T:
-        key = tuple([cast(np.ndarray, array).dtype for array in arguments[: self.inputs]])
+        inputs = [np.ascontiguousarray(x) if x.ndim == 1 else x for x in cast(Any, arguments[: self.inputs])]
+        key = tuple([array.dtype for array in inputs])
         if key not in self.versions:
             with _compiler:
                 self.versions[key] = self.versions.get(key) or self._compile(arguments)
-        return self.versions[key](*arguments)
+        return self.versions[key](*inputs, *arguments[self.inputs :])
 
     def _compile(self, arguments: tuple[Any, ...]) -> Callable[..., T]:
         signature = [numba.typeof(argument) for argument in arguments]
         signature[: self.inputs] = [
-            types.Array(array.dtype, array.ndim, "A", readonly=True) for array in signature[: self.inputs]
+            types.Array(array.dtype, array.ndim, "C" if array.ndim == 1 else "A", readonly=True)
+            for array in signature[: self.inputs]
         ]
         dispatcher = numba.njit(**_OPTIONS)(self.function)
         with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process instead

@@ -20,9 +20,9 @@ def two_sum(a: Any, b: Any) -> Pair:
 @inline
 def accumulate(high: Any, low: Any, a: Any, a_low: Any, b: Any, b_low: Any) -> Pair:
     """(high + low) + (a + a_low)(b + b_low). Low parts pile up, so this is for short sums."""
-    product = a * b
-    high, lost = two_sum(high, product)
-    return high, low + (lost + fma(a, b_low, fma(a_low, b, fma(a, b, -product))))
+    total = high + a * b
+    part = total - high  # as in `two_sum`, with one fused step for what the product and the sum both lost of a·b
+    return total, low + ((high - (total - part)) + fma(a, b_low, fma(a_low, b, fma(a, b, -part))))
 
 
 @inline

@@ -74,15 +74,17 @@ def _gram(
                 if not extended:
                     add_plain(high, i, high, at, rows, sums, first)
                     continue
-                for pair in range(i, min(i + STRIP, end), 2):
-                    add_extended(high, pair, at, rows, norms, 3.0 * load(norms, (slot * WIDTH,)), sums, first)
                 if inexact[slot]:
                     add_plain(high, i, low, at, rows, sums, first)
                 if inexact[i // WIDTH] or inexact[(i + STRIP - 1) // WIDTH]:
                     add_plain(low, i, high, at, rows, sums, first)
-    for i in range(top):  # the strips overhang the diagonal
-        for j in range(max(0, i - WIDTH - STRIP), i):
+                for pair in range(i, min(i + STRIP, end), 2):
+                    add_extended(high, pair, at, rows, norms, 3.0 * load(norms, (slot * WIDTH,)), sums, first)
+    for i in range(top):
+        for j in range(max(0, i - WIDTH - STRIP), i):  # the strips overhang the diagonal
             sums[0, i, j] = sums[1, i, j] = 0.0
+        for j in range(i, 0 if extended else columns):
+            sums[0, i, j] += sums[1, i, j]
 
 
 @inline

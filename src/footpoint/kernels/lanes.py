@@ -54,12 +54,16 @@ def _elementwise(emit: Callable[..., Any], *kinds: Any) -> Any:
     return result(*kinds), lambda context, builder, *call: emit(builder, *_operands(context, builder, *call))
 
 
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    """Call one of LLVM's own functions."""
+    declared = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, declared, name), arguments)
+
+
 def _llvm(name: str) -> Callable[..., Any]:
     def emit(builder: Any, *operands: Any) -> Any:
         kind = operands[0].type
-        suffix = f"v{WIDTH}f64" if kind == _VECTOR else "f64"
-        declared = ir.FunctionType(kind, [kind] * len(operands))
-        return builder.call(cgutils.get_or_insert_function(builder.module, declared, f"llvm.{name}.{suffix}"), operands)
+        return _call(builder, f"llvm.{name}.{f'v{WIDTH}' * (kind == _VECTOR)}f64", kind, *operands)
 
     return emit
 
@@ -105,8 +109,7 @@ def nearest(_: Any, a: Any) -> Any:
     """The int64 nearest to a number."""
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        declared = ir.FunctionType(ir.IntType(64), [ir.DoubleType()])
-        return builder.call(cgutils.get_or_insert_function(builder.module, declared, "llvm.llrint.i64.f64"), values)
+        return _call(builder, "llvm.llrint.i64.f64", ir.IntType(64), *values)
 
     return types.int64(types.float64), emit
 
@@ -125,32 +128,50 @@ def sum_of(_: Any, value: Any) -> Any:
     return types.float64(value), emit
 
 
+def _widened(builder: Any, stored: Any) -> Any:
+    return stored if stored.type == _VECTOR else builder.fpext(stored, _VECTOR)
+
+
 @_typed
 def load(_: Any, array: Any, index: Any) -> Any:
     """The WIDTH float64 or float32 values that lie in memory from `array[index]` on."""
 
     def emit(context: Any, builder: Any, *call: Any) -> Any:
         stored = ir.VectorType(context.get_value_type(array.dtype), WIDTH)
-        value = builder.load(builder.bitcast(_address(context, builder, *call), stored.as_pointer()), align=1)
-        return value if stored == _VECTOR else builder.fpext(value, _VECTOR)
+        address = builder.bitcast(_address(context, builder, *call), stored.as_pointer())
+        return _widened(builder, builder.load(address, align=1))
 
     return _LANES(array, index), emit
 
 
 @_typed
-def load_down(_: Any, matrix: Any, index: Any) -> Any:
-    """The WIDTH values of a column from `matrix[index]` down, whatever the strides."""
+def load_some(_: Any, array: Any, index: Any, begin: Any, end: Any) -> Any:
+    """`load` for the lanes from `begin` to `end`. The others are zero, and their memory is not touched."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        stored, lane = ir.VectorType(context.get_value_type(array.dtype), WIDTH), _VECTOR([*map(float, range(WIDTH))])
+        address = builder.bitcast(_address(context, builder, signature, values), stored.as_pointer())
+        begin, end = _operands(context, builder, _LANES(*signature.args[2:]), values[2:])
+        mask = builder.and_(builder.fcmp_ordered(">=", lane, begin), builder.fcmp_ordered("<", lane, end))
+        name = f"llvm.masked.load.v{WIDTH}f{array.dtype.bitwidth}.p0"
+        return _widened(builder, _call(builder, name, stored, address, _INT32(1), mask, stored(None)))
+
+    return _LANES(array, index, begin, end), emit
+
+
+@_typed
+def gather(_: Any, array: Any, index: Any, stride: Any) -> Any:
+    """`load` for values that lie `stride` bytes apart."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         first = _address(context, builder, signature, values)
-        stride = builder.extract_value(context.make_array(matrix)(context, builder, values[0]).strides, 0)
-        lanes = ir.VectorType(first.type.pointee, WIDTH)(None)
+        stored = ir.VectorType(context.get_value_type(array.dtype), WIDTH)(None)
         for lane in range(WIDTH):
-            address = cgutils.pointer_add(builder, first, builder.mul(stride, stride.type(lane)))
-            lanes = builder.insert_element(lanes, builder.load(address), _INT32(lane))
-        return lanes if lanes.type == _VECTOR else builder.fpext(lanes, _VECTOR)
+            address = cgutils.pointer_add(builder, first, builder.mul(values[2], values[2].type(lane)))
+            stored = builder.insert_element(stored, builder.load(address), _INT32(lane))
+        return _widened(builder, stored)
 
-    return _LANES(matrix, index), emit
+    return _LANES(array, index, stride), emit
 
 
 @_typed
@@ -189,9 +210,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
     def emit(context: Any, builder: Any, *call: Any) -> None:
         address = builder.bitcast(_address(context, builder, *call), cgutils.voidptr_t)
-        declared = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
-        hint = cgutils.get_or_insert_function(builder.module, declared, "llvm.prefetch.p0")
-        builder.call(hint, [address, _INT32(0), _INT32(2), _INT32(1)])
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(2), _INT32(1))
 
     return types.void(array, index), emit
 

@@ -10,8 +10,8 @@ Two of the four are additions, which many processors run beside the multiplicati
 
 from footpoint.arrays import Floats, Matrix
 from footpoint.kernels.compile import inline
-from footpoint.kernels.doubled import Pair, accumulate, add_into
-from footpoint.kernels.lanes import WIDTH, Lanes, fma, get, load, prefetch, put, spread, store
+from footpoint.kernels.doubled import Pair, accumulate, add_into, two_sum
+from footpoint.kernels.lanes import WIDTH, Lanes, fma, gather, get, load, load_some, prefetch, put, spread, store
 from footpoint.kernels.tile import TILE
 
 PANEL = TILE * WIDTH
@@ -28,23 +28,34 @@ def _place(column: int) -> int:
 @inline
 def copy_panel(A: Matrix, B: Floats, start: int, rows: int, first: int, columns: int, high: Floats, at: int) -> None:
     """Copy WIDTH columns of [A 0 B], from `first` on, to a panel."""
-    n, targets = A.shape[1], columns - B.shape[1]
-    if first + WIDTH <= n and A.strides[1] == A.itemsize:
+    targets = columns - B.shape[1]
+    if first < targets:
+        copy_lanes(A, start, rows, first, high, at, False)
+    if max(first, targets) < min(first + WIDTH, columns):
+        copy_lanes(B, start, rows, first - targets, high, at, first < targets)
+
+
+@inline
+def copy_lanes(M: Matrix, start: int, rows: int, first: int, high: Floats, at: int, shared: bool) -> None:
+    """Copy M's columns from `first` on to the lanes that they reach, and zeros to the others unless `shared`."""
+    begin, end, adjacent = max(-first, 0), min(M.shape[1] - first, WIDTH), M.strides[1] == M.itemsize
+    if end - begin == WIDTH and adjacent:
         for row in range(rows):
-            store(high, (at + row * WIDTH,), load(A, (start + row, first)))
-    elif targets <= first <= columns - WIDTH and B.strides[1] == B.itemsize:
+            store(high, (at + row * WIDTH,), load(M, (start + row, first)))
+            prefetch(M, (start + row, first + 2 * WIDTH))  # very long rows are not requested a tile ahead
+    elif end - begin == WIDTH:
         for row in range(rows):
-            store(high, (at + row * WIDTH,), load(B, (start + row, first - targets)))
-            prefetch(B, (start + row, first - targets + 2 * WIDTH))  # very long rows are not requested a tile ahead
+            store(high, (at + row * WIDTH,), gather(M, (start + row, first), M.strides[1]))
+    elif adjacent and end - begin > 1:
+        for row in range(rows):
+            before = load(high, (at + row * WIDTH,)) if shared else spread(0.0)
+            store(high, (at + row * WIDTH,), before + load_some(M, (start + row, first), begin, end))
     else:
-        for row in range(rows):
+        for row in range(0 if shared else rows):
             store(high, (at + row * WIDTH,), spread(0.0))
-        for column in range(first, min(first + WIDTH, n)):
+        for lane in range(begin, end):
             for row in range(rows):
-                put(high, (at + row * WIDTH + column - first,), get(A, (start + row, column)))
-        for column in range(max(first, targets), min(first + WIDTH, columns)):
-            for row in range(rows):
-                put(high, (at + row * WIDTH + column - first,), get(B, (start + row, column - targets)))
+                put(high, (at + row * WIDTH + lane,), get(M, (start + row, first + lane)))
 
 
 @inline
@@ -64,7 +75,7 @@ def column_squares(high: Floats, low: Floats, at: int, rows: int, extended: bool
 @inline
 def add_plain(left: Floats, i: int, right: Floats, at: int, rows: int, sums: Floats, j: int) -> None:
     """Add the products of a strip of columns with a panel to sums[i : i + STRIP, j : j + WIDTH]."""
-    zero = s0 = s1 = s2 = s3 = s4 = s5 = spread(0.0)
+    s0 = s1 = s2 = s3 = s4 = s5 = spread(0.0)
     first, second, third = _place(i), _place(i + 2), _place(i + 4)  # no pair straddles two panels
     for row in range(0, rows * WIDTH, WIDTH):
         z = load(right, (at + row,))
@@ -74,12 +85,20 @@ def add_plain(left: Floats, i: int, right: Floats, at: int, rows: int, sums: Flo
         s3 = fma(get(left, (second + row + 1,)), z, s3)
         s4 = fma(get(left, (third + row,)), z, s4)
         s5 = fma(get(left, (third + row + 1,)), z, s5)
-    add_into(sums, i, j, s0, zero)
-    add_into(sums, i + 1, j, s1, zero)
-    add_into(sums, i + 2, j, s2, zero)
-    add_into(sums, i + 3, j, s3, zero)
-    add_into(sums, i + 4, j, s4, zero)
-    add_into(sums, i + 5, j, s5, zero)
+    _add_loosely(sums, i, j, s0)
+    _add_loosely(sums, i + 1, j, s1)
+    _add_loosely(sums, i + 2, j, s2)
+    _add_loosely(sums, i + 3, j, s3)
+    _add_loosely(sums, i + 4, j, s4)
+    _add_loosely(sums, i + 5, j, s5)
+
+
+@inline
+def _add_loosely(sums: Floats, i: int, j: int, value: Lanes) -> None:
+    """`add_into` at half the cost: the low part piles up until it is next added to the high part."""
+    high, lost = two_sum(load(sums, (0, i, j)), value)
+    store(sums, (0, i, j), high)
+    store(sums, (1, i, j), load(sums, (1, i, j)) + lost)
 
 
 @inline

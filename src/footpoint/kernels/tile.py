@@ -6,7 +6,7 @@ import numpy as np
 
 from footpoint.arrays import Floats, Matrix
 from footpoint.kernels.compile import inline
-from footpoint.kernels.lanes import WIDTH, get, load, load_down, prefetch, put, store
+from footpoint.kernels.lanes import WIDTH, gather, get, load, prefetch, put, store
 
 TILE = 128
 """Rows in a tile. Rounding errors grow with it; the cost of adding a tile's sums to the total shrinks."""
@@ -37,7 +37,7 @@ def copy_column(matrix: Matrix, start: int, rows: int, column: int, origin: floa
             store(lines, (line, row), load(matrix, (start + row, column)) - origin)
     else:
         for row in range(0, whole, WIDTH):
-            store(lines, (line, row), load_down(matrix, (start + row, column)) - origin)
+            store(lines, (line, row), gather(matrix, (start + row, column), matrix.strides[0]) - origin)
     for row in range(whole, whole + WIDTH * (whole < rows)):
         put(lines, (line, row), get(matrix, (start + row, column)) - origin if row < rows else 0.0)
 

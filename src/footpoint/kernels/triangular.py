@@ -14,7 +14,7 @@ from footpoint.arrays import Floats, Integers
 from footpoint.kernels.compile import inline, kernel
 from footpoint.kernels.doubled import accumulate, accumulate_normalised, divide, root, two_sum
 from footpoint.kernels.lanes import WIDTH, Lanes, get, load, sqrt, store
-from footpoint.kernels.panels import PANEL, STRIP, add_extended, add_plain, column_squares, copy_panel
+from footpoint.kernels.panels import PANEL, STRIP, add_extended, add_plain, column_squares, copy_lanes
 from footpoint.kernels.tile import aligned_zeros, padded
 
 Run: TypeAlias = Callable[[Callable[[int, int], None], float], Any]
@@ -134,17 +134,17 @@ def _subtract(
             store(high, (place,), -load(high, (place,)))
             store(low, (place,), -load(low, (place,)))
         for i in range(0, min(first + WIDTH - top, later) if upper else later, STRIP):
-            for pair in range(i, i + STRIP, 2):
-                add_extended(high, pair, last, BAND, norms, reach, sums, first)
             add_plain(high, i, low, last, BAND, sums, first)
             add_plain(low, i, high, last, BAND, sums, first)
+            for pair in range(i, i + STRIP, 2):
+                add_extended(high, pair, last, BAND, norms, reach, sums, first)
 
 
 @inline
 def _copy_both(M: Floats, M_low: Floats, first: int, high: Floats, low: Floats, at: int) -> Lanes:
     """Copy a panel of a band's two parts, and return its columns' norms."""
-    copy_panel(M, M[:, :0], 0, BAND, first, M.shape[1], high, at)
-    copy_panel(M_low, M[:, :0], 0, BAND, first, M.shape[1], low, at)
+    copy_lanes(M, 0, BAND, first, high, at, False)
+    copy_lanes(M_low, 0, BAND, first, low, at, False)
     return sqrt(column_squares(high, low, at, BAND, False, False)[0])
 
 
