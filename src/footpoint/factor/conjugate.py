@@ -23,7 +23,8 @@ def conjugate_gradients(
 
     `apply` is positive semi-definite and G is in its range. Columns are independent, and stop one by one.
     """
-    X, residual, direction = np.zeros_like(G), G.copy(), precondition(G)
+    residual = G.copy(order="F")  # NumPy is slow along short rows
+    X, direction = np.zeros_like(residual), np.asfortranarray(precondition(residual))
     size = np.einsum("ij,ij->j", residual, direction)
     goal = reduction**2 * size
     for step in range(steps):

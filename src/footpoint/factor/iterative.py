@@ -7,7 +7,7 @@ The first shows that the iteration reaches every direction. The second finds the
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from operator import add
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class Iterative:
         self.centre, self.ridge, self.steps = centre, ridge, 0
         self.weights = np.ones(len(block)) if block.weights is None else block.weights
         _require_in_range(block, self.weights)
-        self.parts = ArrayRows(block).map(lambda part: (part, part.A.T))
+        self.parts = ArrayRows(block).map(lambda part: part)
         self.weight, self.means = (
             Doubled.of(self.weights.sum(keepdims=True)),
             Doubled.of(np.zeros((block.A.shape[1], 1))),
@@ -140,17 +140,14 @@ class Iterative:
 
     def _normal(self, P: Floats) -> Floats:
         """(ÃᵀÃ + λI)·P, for the centred and weighted Ã."""
+        from footpoint.kernels.normal import normal_product
+
         means = self.means.high
-        level = means.T @ P
-
-        def product(part: tuple[Block, Matrix]) -> Any:
-            block, transposed = part
-            image = block.A @ P - level if self.centre else block.A @ P
-            if block.weights is not None:
-                image *= block.weights[:, None]
-            return transposed @ image - means * image.sum(axis=0) if self.centre else transposed @ image
-
-        products: Floats = threaded_reduce(product, np.add, self.parts)
+        level = means[:, 0] @ P
+        sums: Floats = threaded_reduce(lambda part: normal_product(part.A, part.weights, P, level), add, self.parts)
+        products = sums[:-1]
+        if self.centre:
+            products -= means * sums[-1]
         return products + self.ridge * P if self.ridge else products
 
     def _shortest(self, X: Floats, null: Floats) -> tuple[Floats, int]:

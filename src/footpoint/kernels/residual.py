@@ -4,10 +4,10 @@ import numpy as np
 
 from footpoint.arrays import Floats, Integers, Matrix
 from footpoint.kernels.compile import inline, kernel
-from footpoint.kernels.doubled import accumulate, accumulate_normalised, add, add_into, multiply, two_sum
+from footpoint.kernels.doubled import accumulate, add, add_into, multiply, two_sum
 from footpoint.kernels.lanes import WIDTH, get, load, put, spread, store
-from footpoint.kernels.sparse import compress
-from footpoint.kernels.tile import TILE, aligned_zeros, prefetch_share
+from footpoint.kernels.sparse import compress, update
+from footpoint.kernels.tile import TILE, aligned_zeros, copy_column, prefetch_share
 
 TARGETS = 32
 """Targets handled in one call: enough to share the cost of copying a tile, few enough to stay in cache."""
@@ -19,8 +19,10 @@ def residual_and_gradient(A: Matrix, B: Floats, weights: Floats | None, X: Float
     r, gradient = np.empty(B.shape), np.zeros((2, n + 1, k))
     weights = np.empty(0) if weights is None else weights
     if not isinstance(A, np.ndarray):
-        _sparse(*compress(A), B, weights, X, r, gradient)
-        return r, gradient
+        entries, paired = compress(A), np.zeros((k, n + 1, 2))  # high beside low: an entry misses the cache once
+        for t in range(k):
+            _sparse(*entries, B[:, t], weights, X[:, :, t].T.ravel(), t, r, paired[t].reshape(-1))
+        return r, paired.T
     tile = aligned_zeros(n + 5, TILE)
     for first in range(0, k, TARGETS):
         lanes = aligned_zeros(2, min(TARGETS, k - first) * (n + 1), WIDTH)
@@ -47,14 +49,12 @@ def _dense(
     for start in range(0, len(A), TILE):
         rows = min(TILE, len(A) - start)
         for j in range(n):
-            for row in range(rows):
-                put(tile, (j, row), get(A, (start + row, j)))
+            copy_column(A, start, rows, j, 0.0, tile, j)
         for row in range(TILE):
             tile[n, row] = 1.0
             tile[weight, row] = 0.0 if row >= rows else weights[start + row] if len(weights) else 1.0
         for t in range(targets):
-            for row in range(rows):
-                put(tile, (rounded, row), get(B, (start + row, first + t)))
+            copy_column(B, start, rows, first + t, 0.0, tile, rounded)
             for row in range(0, rows, WIDTH):
                 if t == 0:
                     prefetch_share(A, start + TILE, row / TILE, (row + WIDTH) / TILE)
@@ -94,26 +94,26 @@ def _sparse(
     starts: Integers,
     columns: Integers,
     values: Floats,
-    B: Floats,
+    b: Floats,
     weights: Floats,
-    X: Floats,
+    x: Floats,
+    target: int,
     r: Floats,
     gradient: Floats,
 ) -> None:
-    n = X.shape[1] - 1
-    for row in range(len(B)):
-        for t in range(B.shape[1]):
-            high, low = add(B[row, t], 0.0, -X[0, n, t], -X[1, n, t])
-            for entry in range(starts[row], starts[row + 1]):
-                j = columns[entry]
-                high, low = accumulate(high, low, -values[entry], 0.0, X[0, j, t], X[1, j, t])
-            high, low = two_sum(high, low)
-            r[row, t] = high
-            if len(weights):
-                high, low = multiply(high, low, weights[row], 0.0)
-            gradient[0, n, t], gradient[1, n, t] = add(gradient[0, n, t], gradient[1, n, t], high, low)
-            for entry in range(starts[row], starts[row + 1]):
-                j = columns[entry]
-                gradient[0, j, t], gradient[1, j, t] = accumulate_normalised(
-                    gradient[0, j, t], gradient[1, j, t], values[entry], 0.0, high, low
-                )
+    total = lost = 0.0
+    for row in range(len(b)):
+        first, end = get(starts, (row,)), get(starts, (row + 1,))
+        high, low = add(get(b, (row,)), 0.0, -x[-2], -x[-1])
+        for entry in range(first, end):
+            at = 2 * get(columns, (entry,))
+            high, low = accumulate(high, low, -get(values, (entry,)), 0.0, get(x, (at,)), get(x, (at + 1,)))
+        high, low = two_sum(high, low)
+        put(r, (row, target), high)
+        if len(weights):
+            high, low = multiply(high, low, get(weights, (row,)), 0.0)
+        total, lost = add(total, lost, high, low)
+        for entry in range(first, end):
+            at = 2 * get(columns, (entry,))
+            update(gradient, (at,), (at + 1,), (get(values, (entry,)), 0.0), (high, low))
+    gradient[-2], gradient[-1] = total, lost

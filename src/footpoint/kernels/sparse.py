@@ -90,10 +90,10 @@ def _sparse_gram(
                 y, y_low = multiply(y, y_low, weights[row], 0.0)
             for q in range(p, count):
                 place = 2 * (row_start(i, n) + get(at, (q,)))
-                _update(pairs, (place,), (place + 1,), (y, y_low), (get(z, (0, q)), get(z, (1, q))))
+                update(pairs, (place,), (place + 1,), (y, y_low), (get(z, (0, q)), get(z, (1, q))))
             if width <= 2:
                 for t in range(width):
-                    _update(cross, (0, i, t), (1, i, t), (y, y_low), (get(targets, (0, t)), get(targets, (1, t))))
+                    update(cross, (0, i, t), (1, i, t), (y, y_low), (get(targets, (0, t)), get(targets, (1, t))))
                 continue
             for t in range(0, width, WIDTH):
                 b, b_low = load(targets, (0, t)), load(targets, (1, t))
@@ -113,7 +113,7 @@ def row_start(i: int, n: int) -> int:
 
 
 @inline
-def _update(sums: Floats, high_at: tuple[int, ...], low_at: tuple[int, ...], y: Pair, z: Pair) -> None:
+def update(sums: Floats, high_at: tuple[int, ...], low_at: tuple[int, ...], y: Pair, z: Pair) -> None:
     high, low = accumulate_normalised(get(sums, high_at), get(sums, low_at), y[0], y[1], z[0], z[1])
     put(sums, high_at, high)
     put(sums, low_at, low)
