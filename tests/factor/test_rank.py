@@ -106,3 +106,22 @@ def test_a_ridge_too_small_to_part_dependent_columns(ridge, m, spread, intercept
     for solution in (fp.solve(A, B, **options), fp.summarize(A, B).solve(**options)):
         assert exact.error(solution.X) <= max(solution.error_estimate, 1e-14) <= 1e-12
         assert solution.rss == pytest.approx(exact.rss, rel=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::footpoint.RankWarning")
+@pytest.mark.parametrize("seed", range(6))
+def test_repeated_columns_in_unequal_units_among_ill_conditioned_ones(seed):
+    rng = np.random.default_rng(seed)
+    left, right = conditioned(100, 8, 5e9, seed), np.eye(8)[:, [*range(8), 2, 5]] * 2.0 ** rng.integers(-20, 20, 10)
+    B = rng.normal(size=(100, 1))
+    solution = fp.solve(left @ right, B)
+    assert shortest_error(solution.X, left, right, B) <= solution.error_estimate <= 1e-12
+
+
+def test_a_ridge_too_small_for_huge_columns_that_are_all_but_parallel_is_not_passed_off_as_accurate():
+    rng = np.random.default_rng(0)
+    A = np.hstack([1e14 + 10 * rng.normal(size=(4, 8)), 1e-3 * rng.normal(size=(4, 4))])
+    B = rng.normal(size=(4, 1))
+    with pytest.warns(fp.AccuracyWarning), pytest.warns(fp.RankWarning, match="rounding noise"):
+        solution = fp.summarize(A, B).solve(ridge=1.0)
+    assert Exact(A, B, ridge=1.0).error(solution.X) <= solution.error_estimate

@@ -158,3 +158,17 @@ def test_values_whose_squares_are_out_of_range_are_left_to_the_factor(monkeypatc
     monkeypatch.setattr(large, "ITERATE_FROM", 0)
     A = scattered(900, 60, 0.1)
     assert fp.solve(A * size_A, A.sum(axis=1) * size_B).coef * size_A / size_B == pytest.approx(1, rel=1e-12)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("busy", [1, 30])
+def test_long_float64_sums_of_repeated_values_keep_the_promise(intercept, weighted, busy):
+    rng = np.random.default_rng(0)
+    A = rng.choice([0.1, -0.3], (30_000, 130)) * (rng.random((30_000, 130)) < 0.01 * busy ** (np.arange(130) < 3))
+    A = A.astype(np.float32) if busy == 1 else A
+    B, weights = rng.choice([0.1, 0.7], (len(A), 2)), rng.integers(1, 3, len(A)) if weighted else None
+    solution = fp.solve(sp.csr_array(A), B, intercept=intercept, weights=weights)
+    dense = fp.summarize(A, B, weights=weights).solve(intercept=intercept)
+    assert np.linalg.norm(solution.X - dense.X) <= 1e-12 * np.linalg.norm(dense.X)
+    assert solution.stderr == pytest.approx(dense.stderr, rel=1e-9)

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations_with_replacement
 
 import numpy as np
 
-from footpoint.arrays import Floats, Integers, Matrix
+from footpoint.arrays import Floats, Integers, Matrix, transposed_product
 from footpoint.errors import require_memory
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.moments import Moments
@@ -25,6 +26,9 @@ SPARSE_DENSITY = 0.12
 
 SLAB_VALUES = 1 << 16
 """Numbers copied for one call of BLAS, so that they are still in cache when it reads them."""
+
+SHORT_ROW = 8
+"""NumPy starts a loop for each row, so rows up to this long are copied to columns."""
 
 
 @dataclass(frozen=True)
@@ -123,53 +127,68 @@ def _moments(block: Block, plan: Plan) -> Moments:
         shift[n] = -1.0  # 0 − (−1)
     top = _top(n, plan)
     in_place = block.B.shape[1] > KERNEL_TARGETS and weights is None and not plan.shift[top:].any()
-    if plan.extended or block.sparse or (plan.compiled and top <= KERNEL_COLUMNS and not in_place):
-        gram, squares = _by_kernel(block, shift, top, plan.extended)
+    terms = 0
+    if block.sparse or (plan.extended and mostly_zero(block.A)):
+        gram, squares, terms = _by_entries(block, shift, top, plan.extended)
+    elif plan.extended or (plan.compiled and top <= KERNEL_COLUMNS and not in_place):
+        gram, squares = _by_panels(block, shift, top, plan.extended)
     else:
         gram, squares = _by_blas(block, shift, top)
     count = len(block) if weights is None else int(np.count_nonzero(weights))
-    return Moments(n, plan.ones, count, plan.shift, np.zeros(len(shift), np.intp), Doubled(gram), Doubled(squares))
+    exponents = np.zeros(len(shift), np.intp)
+    return Moments(n, plan.ones, count, plan.shift, exponents, Doubled(gram), Doubled(squares), terms)
 
 
-def _by_kernel(block: Block, shift: Floats, top: int, extended: bool) -> tuple[Floats, Floats]:
-    from footpoint.kernels import fixed, sparse
+def _by_panels(block: Block, shift: Floats, top: int, extended: bool) -> tuple[Floats, Floats]:
     from footpoint.kernels.gram import gram
 
-    A, B, n, parts = floating(block.A), np.asarray(block.B, dtype=np.float64), block.A.shape[1], slice(1 + extended)
-    if not (block.sparse or (extended and mostly_zero(A))):
-        sums, squares = gram(A, B, block.weights, shift, top, extended)
-        return sums[parts], squares[parts]
-    rounded = None if extended else fixed.fixed_gram(A, B, block.weights, shift, top)
-    sums = sparse.sparse_gram(A, B, block.weights, shift, top)[parts] if rounded is None else rounded[None]
-    corner, squares = gram(B[:, :0], B, block.weights, shift[n:], top - n, extended)
-    sums[:, n:, n:] = corner[parts]
-    return sums, squares[parts]
+    sums, squares = gram(floating(block.A), np.asarray(block.B, np.float64), block.weights, shift, top, extended)
+    return sums[: 1 + extended], squares[: 1 + extended]
+
+
+def _by_entries(block: Block, shift: Floats, top: int, extended: bool) -> tuple[Floats, Floats, int]:
+    from footpoint.kernels.scatter import scattered_gram
+    from footpoint.kernels.sparse import sparse_gram
+
+    A, B, n = floating(block.A), np.asarray(block.B, np.float64), block.A.shape[1]
+    if extended or shift[:n].any() or len(shift) == n:
+        sums, terms = sparse_gram(A, B, block.weights, shift, top)[: 1 + extended], 0
+    else:
+        high, terms = scattered_gram(A, B, block.weights, shift, top)
+        sums = high[None]
+    corner = Block(B[:, :0], B, block.weights), shift[n:], top - n
+    sums[:, n:, n:], squares = _by_panels(*corner, extended) if extended else _by_blas(*corner)
+    return sums, squares, terms
 
 
 def _by_blas(block: Block, shift: Floats, top: int) -> tuple[Floats, Floats]:
     (m, n), columns, k = block.A.shape, len(shift), block.B.shape[1]
-    square = columns if k <= max(4, top // 8) else top  # a few targets ride along in the symmetric product
-    height = max(SLAB_VALUES // columns, 8 * top if k > top else 4 * top, 1)
-    slab = np.empty((min(m, height), square))
-    riding = k if square == columns else 0
-
-    def prepared(Z: Floats, shift: Floats, rows: slice, out: Floats | None = None) -> Floats:
-        Z = np.subtract(Z, shift, out=out) if shift.any() else Z
-        return Z if block.weights is None else np.multiply(Z, np.sqrt(block.weights[rows, None]), out=out)
+    spans = slice(0, n), slice(n, columns - k), slice(columns - k, columns)
+    matrices = block.A, np.broadcast_to(0.0, (m, columns - k - n)), block.B
+    pieces = [(span, M) for span, M in zip(spans, matrices, strict=True) if M.shape[1]]
+    in_place = block.weights is None and not shift[:n].any() and block.A.dtype == np.float64
+    height = max(SLAB_VALUES // max(columns, 1), (16 if in_place else 4) * top, 1)
 
     def products(start: int) -> tuple[Floats, Floats]:
-        rows, Z = slice(start, start + height), slab[: m - start]
-        Z[:, :n], Z[:, n : square - riding], Z[:, square - riding :] = block.A[rows], 0.0, block.B[rows, :riding]
-        Z = prepared(Z, shift[:square], rows, out=Z)
-        if square == columns:
-            gram = Z.T @ Z
-            return gram[:top], gram.diagonal()[columns - k :]
-        B, gram = prepared(np.asarray(block.B[rows], np.float64), shift[square:], rows), np.empty((top, columns))
-        gram[:, :top] = Z.T @ Z
-        np.matmul(Z.T, B, out=gram[:, top:])
-        return gram, np.einsum("ij,ij->j", B, B)
+        rows, gram = slice(start, start + height), np.zeros((top, columns))
+        roots = None if block.weights is None else np.sqrt(block.weights[rows, None])
+        parts = [(span, _weighed(M[rows], shift[span], roots)) for span, M in pieces]
+        for (down, Y), (across, Z) in combinations_with_replacement(parts, 2):
+            if down.start < top and 1 in (Y.shape[1], Z.shape[1]) and Y is not Z:
+                gram[down, across] = transposed_product(Y, Z)
+            elif down.start < top:
+                np.matmul(Y.T, Z, out=gram[down, across])
+        return gram, np.einsum("ij,ij->j", parts[-1][1], parts[-1][1]) if k else np.empty(0)
 
     with np.errstate(all="ignore"):
         slabs = map(products, range(0, max(m, 1), height))
         gram, squares = tree_reduce(lambda x, y: (x[0] + y[0], x[1] + y[1]), slabs)
     return gram[None], squares[None]
+
+
+def _weighed(M: Matrix, shift: Floats, roots: Floats | None) -> Floats:
+    """roots·(M − shift) for BLAS to read: M itself if that will do."""
+    if roots is None and not shift.any() and M.dtype == np.float64 and M.flags.aligned and M.itemsize in M.strides:
+        return M  # type: ignore[no-any-return]
+    Z: Floats = np.subtract(M, shift, dtype=np.float64, order="F" if len(shift) <= SHORT_ROW else "K")
+    return Z if roots is None else np.multiply(Z, roots, out=Z)

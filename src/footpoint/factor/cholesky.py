@@ -62,6 +62,13 @@ class Cholesky:
         X[:, self.kept] = kept
         return Doubled(X)
 
+    def null_vectors(self) -> Doubled:
+        """For each column that is not kept, the multiples of the others that make it up, and −1 for itself."""
+        free = self.order[self.rank :]
+        null = self.backward(self.R[:, self.rank :])
+        null.high[free, np.arange(len(free))] = -1.0
+        return null
+
     def solve(self, Y: Doubled) -> Doubled:
         return self.backward(self.forward(Y))
 
@@ -129,6 +136,8 @@ def _start(n: int) -> Floats:
 def _substitute(R: Doubled, Y: Doubled, transposed: bool) -> Doubled:
     if Y.high.size == 0:
         return Doubled.of(Y, R.extended)
+    if not R.extended and Y.high.shape[1] == 1:
+        return Doubled.of(blas.dtrsv(R.high.T, Y.high[:, 0], lower=1, trans=not transposed)[:, None])
     if not R.extended:
         # Solving Xᵀ·op(R)ᵀ = Yᵀ from the right lets BLAS read both C-ordered arrays in place.
         return Doubled.of(blas.dtrsm(1.0, R.high.T, Y.high.T, side=1, lower=1, trans_a=transposed).T)

@@ -12,10 +12,14 @@ import numpy as np
 
 from footpoint.arrays import ROUNDOFF, Floats, Integers, Mask
 from footpoint.factor.cholesky import Cholesky
+from footpoint.factor.doubled import Doubled
 from footpoint.factor.tolerances import RANK_TOLERANCE
 
 LARGEST_MULTIPLE = 2.0
 """Exchanging on an entry over this enlarges the basis's volume by as much, so the exchanges soon end."""
+
+ERROR_SHARE = 1 / 8
+"""Of the null vectors' error, in a shortest solution. Against exact answers it reached a thirtieth."""
 
 
 @dataclass(frozen=True)
@@ -25,19 +29,22 @@ class Dependence:
     basic: Integers
     free: Integers
     M: Floats
+    error: float = 0.0
+    """What M's rounding errors add to that of a shortest solution."""
 
     @staticmethod
-    def of(cholesky: Cholesky, lengths: Floats, norms: Floats, exponents: Integers) -> "Dependence":
-        """From a factor of the columns / 2**exponents, and their centred `lengths` and uncentred `norms`."""
+    def of(
+        cholesky: Cholesky, null: Doubled, lengths: Floats, norms: Floats, exponents: Integers, error: float
+    ) -> "Dependence":
+        """From a factor of the columns / 2**exponents, its `null_vectors`, and their centred and uncentred norms."""
         basic, free = cholesky.kept, cholesky.order[cholesky.rank :]
-        if len(free) == 0:
-            return Dependence(free, free, np.empty((0, 0)))
-        M = cholesky.backward(cholesky.R[:, cholesky.rank :]).high[basic]
+        M = null.high[basic]
         noise = np.maximum(RANK_TOLERANCE * lengths[free], 4 * ROUNDOFF * norms[free])
         M[np.abs(M) * lengths[basic, None] <= noise] = 0.0
         involved = M.any(axis=1)
         basic, M = basic[involved], M[involved]
-        return Dependence(basic, free, np.ldexp(M, exponents[free] - exponents[basic, None]))
+        error = (ERROR_SHARE * error + 32 * ROUNDOFF) * (len(basic) > 0)
+        return Dependence(basic, free, np.ldexp(M, exponents[free] - exponents[basic, None]), error)
 
     def identified(self, n: int) -> Mask:
         """The columns whose coefficient is the same in every solution."""
@@ -68,3 +75,6 @@ class Dependence:
             exchanged[i, j] = 1 / pivot
             M, basic[i], free[j] = exchanged, free[j], basic[i]
         return basic, free, M
+
+
+INDEPENDENT = Dependence(np.empty(0, np.intp), np.empty(0, np.intp), np.empty((0, 0)))

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from footpoint.arrays import Floats, Integers, Mask
+from footpoint.arrays import ROUNDOFF, Floats, Integers, Mask
 from footpoint.factor.doubled import Doubled
+from footpoint.factor.tolerances import EXTENDED_NOISE, PLAIN_NOISE
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Moments:
     """The rows of A and the ones, and those of B only if its covariance is wanted. Valid from the diagonal on."""
     squares: Doubled
     """The part of the diagonal that belongs to B."""
+    terms: int = 0
+    """The most terms in a float64 sum, where these were not added in short runs."""
 
     @property
     def k(self) -> int:
@@ -39,6 +42,11 @@ class Moments:
     @property
     def has_covariance(self) -> bool:
         return len(self.gram.high) == len(self.shift)
+
+    @property
+    def noise(self) -> float:
+        """The error of a moment, relative to its two columns' norms about the shift."""
+        return EXTENDED_NOISE if self.gram.extended else max(PLAIN_NOISE, self.terms * ROUNDOFF / 2)
 
     def diagonal(self) -> Floats:
         return np.concatenate([self.gram.high.diagonal()[: self.n + self.ones], self.squares.high])
@@ -97,7 +105,8 @@ class Moments:
             left, right = left.shifted(shift), right.shifted(shift)
         top = slice(min(len(left.gram.high), len(right.gram.high)))
         gram, squares = left.gram[top] + right.gram[top], left.squares + right.squares
-        return replace(left, count=left.count + right.count, gram=gram, squares=squares)
+        count, terms = left.count + right.count, max(left.terms, right.terms)
+        return replace(left, count=count, gram=gram, squares=squares, terms=terms)
 
     def _blank(self) -> Mask:
         """Columns of zeros, whose exponents mean nothing."""

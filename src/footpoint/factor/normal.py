@@ -12,17 +12,11 @@ import numpy as np
 
 from footpoint.arrays import ROUNDOFF, Floats, Integers, column_norms, ratio
 from footpoint.factor.cholesky import cholesky
-from footpoint.factor.dependence import Dependence
+from footpoint.factor.dependence import INDEPENDENT, Dependence
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.moments import Moments
 from footpoint.factor.record import Factor
-from footpoint.factor.tolerances import (
-    COEFFICIENT_TOLERANCE,
-    EXTENDED_NOISE,
-    PLAIN_NOISE,
-    RANK_TOLERANCE,
-    STATISTIC_TOLERANCE,
-)
+from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, RANK_TOLERANCE, STATISTIC_TOLERANCE
 
 TALL = 1.2
 """With fewer rows than this for each column, even random numbers need more than a float64 factor."""
@@ -117,7 +111,7 @@ class NormalEquations:
 
     @cached_property
     def noise(self) -> float:
-        return (EXTENDED_NOISE if self.extended else PLAIN_NOISE) * self.inflation**2
+        return self.moments.noise * self.inflation**2
 
     @cached_property
     def contraction(self) -> float:
@@ -169,15 +163,20 @@ class NormalEquations:
 
     @cached_property
     def dependence(self) -> Dependence:
-        return Dependence.of(self.cholesky, self.lengths, self.norms, self.exponents_A)
+        if self.cholesky.rank == len(self.norms):
+            return INDEPENDENT
+        return self.dependence_from(self.cholesky.null_vectors(), self.contraction)
 
-    def coefficients(self, iterate: Iterate) -> tuple[Floats, Floats]:
+    def dependence_from(self, null: Doubled, error: float) -> Dependence:
+        return Dependence.of(self.cholesky, null, self.lengths, self.norms, self.exponents_A, error)
+
+    def coefficients(self, iterate: Iterate, dependence: Dependence) -> tuple[Floats, Floats]:
         """The shortest X that fits as the iterate does, and its intercept, in the user's units."""
         to_user = self.exponents_B - self.exponents_A[:, None]
         X, intercept = iterate.X.ldexp(to_user), iterate.intercept
         if self.cholesky.rank < len(self.norms):
-            shortest = self.dependence.shortest(X.high)
-            involved = ~self.dependence.identified(len(self.norms))
+            shortest = dependence.shortest(X.high)
+            involved = ~dependence.identified(len(self.norms))
             change = (-X + shortest) * involved[:, None].astype(np.float64)
             X, intercept = Doubled.of(shortest), intercept - self.at_mean(change.ldexp(-to_user))
         return np.ascontiguousarray(X.high), intercept.ldexp(self.exponents_B - self.exponent_ones).high

@@ -9,9 +9,16 @@ import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 
 from footpoint.arrays import Floats, Integers, Mask, column_norms
+from footpoint.factor.tolerances import PLAIN_NOISE, STATISTIC_TOLERANCE
 
 GRADED = 1e-5
 """LAPACK's usual SVD is right to u·σ₁. Under this ratio that is too coarse, and Jacobi's method takes over."""
+
+SQUARED_FROM = 64
+"""From this size on, the eigenvalues of RRᵀ take about half of the time of an SVD."""
+
+EVEN_ROWS = 10.0
+"""If the rows of R differ in length by more than this, it is likely too ill-conditioned to be squared."""
 
 OBEYS = 1e-10
 """A dependence holds in a row if it is met this closely, relative to its terms."""
@@ -163,6 +170,13 @@ class Estimate:
 
 
 def singular_values(R: Floats) -> Floats:
+    """In decreasing order."""
+    lengths = column_norms(R.T)
+    if SQUARED_FROM <= len(R) <= R.shape[1] and 0 < lengths.max() <= EVEN_ROWS * lengths.min():
+        scaled = R / lengths.max()
+        squares = np.linalg.eigvalsh(scaled @ scaled.T)[::-1]
+        if PLAIN_NOISE * squares[0] <= STATISTIC_TOLERANCE * squares[-1]:
+            return np.asarray(np.sqrt(squares) * lengths.max())
     return np.asarray(np.linalg.svd(R[:, np.argsort(-column_norms(R), kind="stable")], compute_uv=False))
 
 

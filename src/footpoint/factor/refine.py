@@ -10,10 +10,11 @@ import numpy as np
 
 from footpoint.arrays import ROUNDOFF, Floats, Integers, Matrix, column_norms, ratio, transposed_product
 from footpoint.factor.accumulate import floating
+from footpoint.factor.dependence import Dependence
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.normal import Iterate, NormalEquations
 from footpoint.factor.scaling import rescale
-from footpoint.factor.tolerances import PLAIN_NOISE
+from footpoint.factor.tolerances import PLAIN_NOISE, RANK_TOLERANCE
 from footpoint.rows import Block, Rows
 
 MOST_PASSES = 10
@@ -65,6 +66,25 @@ def refine(equations: NormalEquations, rows: Rows, extended: bool) -> Iterate:
             break
         last = step
     return iterate
+
+
+def refined_dependence(equations: NormalEquations, rows: Rows) -> Dependence:
+    """The dependence from null vectors that have been corrected as the solutions for targets of zero.
+
+    Their error must fall under the rank tolerance, where it is told from a true multiple and removed.
+    """
+    null, error = equations.cholesky.null_vectors(), equations.contraction
+    count = null.high.shape[1]
+    zeros = rows.transform(lambda block: replace(block, B=np.zeros((len(block), count))), k=count)
+    exponents = np.append(equations.exponents_A - equations.exponent_ones, np.zeros(count, np.intp))
+    means = equations.mean_A[:, None]
+    for _ in range(MOST_PASSES):
+        X = Doubled.join([null, -(means * null).sum()[None]])
+        products = zeros.reduce(_Pass(X, slice(None), exponents, equations.exponent_ones, None)).products
+        null = null + equations.cholesky.solve(products[:-1] - means * products[-1])
+        if (error := error * min(equations.contraction, 1.0)) <= RANK_TOLERANCE:
+            break
+    return equations.dependence_from(null, error)
 
 
 @dataclass(frozen=True)

@@ -13,15 +13,17 @@ from functools import cached_property
 
 import numpy as np
 
-from footpoint.arrays import ROUNDOFF, Floats, Integers, column_norms
+from footpoint.arrays import Floats, Integers, column_norms
 from footpoint.errors import InputError
 from footpoint.factor.accumulate import Plan, accumulate, block_moments, mostly_zero, origin
 from footpoint.factor.cholesky import cholesky
+from footpoint.factor.doubled import Doubled
 from footpoint.factor.moments import Moments
 from footpoint.factor.normal import PLAIN_FIRST, Iterate, NormalEquations
 from footpoint.factor.record import Estimate, Factor, Precision, Route
-from footpoint.factor.refine import refine
-from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, RANK_TOLERANCE, STATISTIC_TOLERANCE
+from footpoint.factor.refine import refine, refined_dependence
+from footpoint.factor.scaling import SQUARE_RANGE
+from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, PLAIN_NOISE, RANK_TOLERANCE, STATISTIC_TOLERANCE
 from footpoint.rows import Access, Block, Rows
 
 SMALL_VALUES = 1 << 19
@@ -51,9 +53,6 @@ SPARSE_TARGETS = 4
 FAR_PLAIN, FAR_EXTENDED = 0.5, 20.0
 """Deviations from zero beyond which a column is shifted. Far out, subtraction is exact and needs no low part."""
 
-DEPENDENCE_SHARE = 1 / 8
-"""Of the factor's error, in a shortest solution. Against exact answers it reached a thirtieth."""
-
 MISPLACED = 1e8
 """If centring shrinks a sum of squares by more than this, the sample misplaced the origin."""
 
@@ -71,6 +70,8 @@ class Tall:
     ) -> None:
         self.moments, self.equations, self.rows, self.reason = moments, equations, rows, reason
         self.iterate = iterate or equations.first
+        if rows is not None and equations.cholesky.rank < moments.n and equations.contraction > RANK_TOLERANCE:
+            equations.dependence = refined_dependence(equations, rows)
 
     @staticmethod
     def from_moments(
@@ -119,22 +120,20 @@ class Tall:
             equations = NormalEquations.cheapest(self.moments, equations.centre, ridge=ridge, targets=targets)
             iterate = equations.first
         iterate, n, rank = self._refined(equations, iterate), self.moments.n, self.factor.rank
+        dependence, doubt = self.equations.dependence, 0.0
         if ridge and rank < n and not (equations.cholesky.rank == n and equations.accurate(iterate)):
             # The penalty is too small to part the dependent columns.
-            within = NormalEquations(
-                self.moments, equations.centre, ridge, targets, dependence=self.equations.dependence
-            )
+            within = NormalEquations(self.moments, equations.centre, ridge, targets, dependence=dependence)
             if within.cholesky.rank == rank:
                 equations, iterate = within, self._refined(within, within.first)
-        X, intercept = equations.coefficients(iterate)
+            elif equations.cholesky.rank < n:
+                doubt = 1.0  # the columns that were set aside have shed their penalty on the others
+        X, intercept = equations.coefficients(iterate, dependence)
         residual = self.factor.leftover[targets]
         if ridge:
             residual = np.hypot(residual, column_norms(self.factor.C[:, targets] - self.factor.R @ X))
-        route = replace(self.route, refinements=iterate.refinements)
-        error = float(iterate.error.max(initial=0.0))
-        if len(equations.dependence.basic):  # the dependences come from the moments, and are not refined
-            error += DEPENDENCE_SHARE * self.noise + 32 * ROUNDOFF
-        return Estimate(X, intercept, residual, error, route)
+        error = float(iterate.error.max(initial=0.0)) + dependence.error * (equations.cholesky.rank < n) + doubt
+        return Estimate(X, intercept, residual, error, replace(self.route, refinements=iterate.refinements))
 
     def root(self, of_A: bool) -> Floats:
         """S with SᵀS the moments of [A B], or of B alone, about their means if there is an intercept."""
@@ -198,11 +197,9 @@ def _plain(rows: Rows, centre: bool, tolerance: float) -> Tall | str:
 
 def _flaw(equations: NormalEquations) -> str | None:
     """Why the first solution of plain equations is not yet the answer."""
-    condition = equations.cholesky.condition
     if equations.contraction > STATISTIC_TOLERANCE or not equations.accurate(equations.first):
-        if equations.contraction <= COEFFICIENT_TOLERANCE:
-            return "columns far from zero"
-        return "dependent or nearly dependent columns" if condition > 1e7 else f"condition number {condition:.2g}"
+        far = equations.contraction <= COEFFICIENT_TOLERANCE
+        return "columns far from zero" if far else _conditioning(equations.cholesky.condition)
     return None if equations.objective_settled(equations.first) else "a very close fit"
 
 
@@ -216,16 +213,36 @@ def _against_plain(rows: Rows, centre: bool) -> str | None:
         return None  # a sample would miss most columns, and a pass in vain costs little
     if glance.sparse or (not small and mostly_zero(glance.A)):
         return "mostly zeros"
-    if not small and rows.count < NEARLY_SQUARE * rows.n:
+    if small:
+        return _evident_flaw(glance, centre)
+    if rows.count < NEARLY_SQUARE * rows.n:
         return "nearly square"
     size = max(PILOT_ROWS_PER_COLUMN * rows.n, 4 * ORIGIN_ROWS)
-    if small or size > PILOT_SHARE * rows.count:
+    if size > PILOT_SHARE * rows.count:
         return None
     pilot = block_moments(rows.sample(size), Plan(centre, _origin(rows, centre, FAR_PLAIN), False, compiled=False))
     if pilot.count < size / 4:
         return None
     equations = NormalEquations(pilot, centre)
     return None if equations.contraction <= STATISTIC_TOLERANCE and _refinable(rows, 1) else _flaw(equations)
+
+
+def _evident_flaw(glance: Block, centre: bool) -> str | None:
+    """Ill-conditioning that a few rows show in a few calls, where a pilot would cost as much as the problem."""
+    if not 0 < 2 * glance.A.shape[1] <= len(glance):
+        return None
+    with np.errstate(all="ignore"):  # bad values and columns that these rows miss are left to the pass
+        Z = glance.dense() - glance.A[0] if centre else glance.dense()
+        gram = Z.T @ Z
+    squares = gram.diagonal()
+    if not 1 / SQUARE_RANGE < squares.min() <= squares.max() < SQUARE_RANGE:
+        return None
+    condition = cholesky(Doubled.of(gram), squares).condition
+    return _conditioning(condition) if PLAIN_NOISE * condition**2 > STATISTIC_TOLERANCE else None
+
+
+def _conditioning(condition: float) -> str:
+    return "dependent or nearly dependent columns" if condition > 1e7 else f"condition number {condition:.2g}"
 
 
 def _refinable(rows: Rows, leeway: int) -> bool:

@@ -15,12 +15,18 @@ import numpy as np
 from footpoint.arrays import ROUNDOFF, Floats, Integers, column_norms, ratio
 from footpoint.factor.accumulate import Plan, accumulate
 from footpoint.factor.cholesky import RANK_MARGIN, Cholesky, cholesky
-from footpoint.factor.dependence import Dependence
+from footpoint.factor.dependence import INDEPENDENT, Dependence
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.record import Estimate, Factor, Precision, Route
 from footpoint.factor.refine import MOST_PASSES, residual_and_gradient, without_intercept
 from footpoint.factor.tall import SMALL_VALUES
-from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, EXTENDED_NOISE, PLAIN_NOISE, RANK_TOLERANCE
+from footpoint.factor.tolerances import (
+    COEFFICIENT_TOLERANCE,
+    EXTENDED_NOISE,
+    PLAIN_NOISE,
+    RANK_TOLERANCE,
+    STATISTIC_TOLERANCE,
+)
 from footpoint.rows import ArrayRows, Block
 from footpoint.rows.threads import tree_reduce
 
@@ -57,11 +63,11 @@ class Wide:
         if not all(1 / EXTREME < size < EXTREME for size in (largest, self.weights.max())):
             raise UnitsTooUnequal
         self.rows_kept, self.scaled_condition = np.arange(len(block)), 1.0
-        self.dependence = Dependence(self.rows_kept[:0], self.rows_kept[:0], np.empty((0, 0)))
+        self.dependence = INDEPENDENT
         for self.extended in (False, True)[block.sparse :]:
             self.gram, self.sizes = self._gram(None)
             self.cholesky = cholesky(self.gram, self.sizes, FINEST_TOLERANCE)
-            if self._full_rank() and (self.extended or self.noise <= COEFFICIENT_TOLERANCE):
+            if self._full_rank() and (self.extended or self.noise <= STATISTIC_TOLERANCE):
                 return
         self._set_aside_dependent_rows()
 
@@ -76,7 +82,8 @@ class Wide:
 
     @cached_property
     def factor(self) -> Factor:
-        R = self.cholesky.forward(self.gram[self.rows_kept]).high
+        independent = len(self.rows_kept) == len(self.block)
+        R = self.cholesky.root() if independent else self.cholesky.forward(self.gram[self.rows_kept]).high
         weight = self.weights.sum()
         if self.centre:
             null = np.sqrt(self.weights / weight)
@@ -123,12 +130,14 @@ class Wide:
             step[:, kept] = solved
             return Doubled(step)
 
-        X, Y, last = np.zeros((len(self.norms), B.shape[1])), Doubled.of(0 * B, self.extended), np.inf
-        residual = Doubled.of(B, self.extended)
+        # Rounding ÃᵀY leaves κ·u of X outside the rows' span, where no later pass sees it.
+        precise = self.extended or self.noise > COEFFICIENT_TOLERANCE
+        X, Y, last = np.zeros((len(self.norms), B.shape[1])), Doubled.of(0 * B, precise), np.inf
+        residual = Doubled.of(B, precise)
         for passes in range(MOST_PASSES):
             step = correction(self._centre_and_weigh(residual) - Y * ridge)
             previous, Y = X, Y + step
-            X, fitted = self._add_rows(X, Doubled.of(step, passes > 0))
+            X, fitted = self._add_rows(X, Doubled.of(step, precise or passes > 0))
             residual = -fitted + B
             # The step's error is relative to its length in the user's units, and may fall on the largest column.
             size = np.maximum(column_norms(self.norms[:, None] * X), spread)
@@ -138,6 +147,7 @@ class Wide:
             last = moved
         misfit = float(ratio(np.ldexp(leftover, -units), size).max(initial=0.0))
         error = contraction * moved + floor + 4 * ROUNDOFF * (1 + self.scaled_condition * misfit)
+        error += self.dependence.error * projects
         intercept = self._mean(residual).high if self.centre else np.zeros(B.shape[1])
         X, intercept, lost = (np.ldexp(M, units) for M in (X, intercept, column_norms(possible(ridge * Y.high))))
         return Estimate(X, intercept, np.hypot(lost, leftover), error, replace(self.route, refinements=passes))
@@ -169,7 +179,7 @@ class Wide:
             return gram, squares * self.weights
         mean_square = self.weights @ squares / self.weights.sum()
         lift = max(np.trace(gram.high) / m / self.weights.sum(), RANK_TOLERANCE * mean_square) or 1.0
-        roots = self._roots()
+        roots = self._roots(self.extended)
         return gram + roots * roots.T * lift, (squares + mean_square) * self.weights
 
     def _full_rank(self) -> bool:
@@ -184,7 +194,8 @@ class Wide:
         gram, sizes = self._gram(ratio(1.0, self.norms**2))
         scaled = cholesky(gram, np.ones(len(sizes)), self.tolerance)
         lengths = np.sqrt(np.abs(gram.high.diagonal()))
-        self.dependence = Dependence.of(scaled, lengths, np.sqrt(sizes), np.zeros(len(sizes), np.intp))
+        exponents, noise = np.zeros(len(sizes), np.intp), EXTENDED_NOISE * scaled.condition**2
+        self.dependence = Dependence.of(scaled, scaled.null_vectors(), lengths, np.sqrt(sizes), exponents, noise)
         self.rows_kept = kept = np.sort(scaled.kept)
         self.scaled_condition = scaled.condition
         self.cholesky = cholesky(self.gram[kept][:, kept], self.sizes[kept], FINEST_TOLERANCE)
@@ -198,8 +209,8 @@ class Wide:
         """How far the rows' squares about zero, which set the rounding errors, exceed those about the mean."""
         return float(ratio(self.sizes, self.gram.high.diagonal())[self.rows_kept].max(initial=1.0))
 
-    def _roots(self) -> Doubled:
-        return Doubled.of(self.weights[:, None], self.extended).sqrt()
+    def _roots(self, extended: bool) -> Doubled:
+        return Doubled.of(self.weights[:, None], extended).sqrt()
 
     def _mean(self, M: Doubled) -> Doubled:
         weights = Doubled.of(self.weights[:, None], M.extended)
@@ -207,11 +218,11 @@ class Wide:
 
     def _centre_and_weigh(self, M: Doubled) -> Doubled:
         """S·H·M."""
-        return (M - self._mean(M) if self.centre else M) * self._roots()
+        return (M - self._mean(M) if self.centre else M) * self._roots(M.extended)
 
     def _add_rows(self, X: Floats, Y: Doubled) -> tuple[Floats, Doubled]:
         """X + ÃᵀY, and A times that: one pass, in which they are the residual and the gradient of Aᵀ."""
-        V = Y * self._roots()
+        V = Y * self._roots(Y.extended)
         if self.centre:
             weights = Doubled.of(self.weights[:, None], V.extended)
             V = V - weights * (V.sum() / weights.sum())
