@@ -7,7 +7,7 @@ import scipy.sparse
 import footpoint as fp
 from footpoint.kernels import active_set
 from footpoint.methods.bounded import OPTIMALITY_TOLERANCE, bounded
-from tests.problems import conditioned, promised_error, rational, rounded, targets
+from tests.problems import Exact, conditioned, promised_error, rational, rounded, targets
 
 pytestmark = pytest.mark.filterwarnings("ignore::footpoint.RankWarning")
 
@@ -96,7 +96,7 @@ def test_accuracy_and_its_estimate(condition, residual):
     for lower in (np.zeros(8), sparse_bounds, np.full(8, -np.inf)):
         solution = fp.solve(A, B, bounds=(lower, None))
         error = error_of(solution, A, B, lower[:, None], np.inf)
-        assert error <= solution.error_estimate <= (1e-12 if condition <= 1e8 else 1e-7)
+        assert error <= solution.error_estimate <= 1e-12
 
 
 @pytest.mark.parametrize("kind", ["dense", "sparse", "summary"])
@@ -184,8 +184,8 @@ def test_dye_data(reference):
 
 
 def test_a_point_that_is_not_optimal_is_never_returned(monkeypatch):
-    honest = active_set.Quadratic.of
-    monkeypatch.setattr(active_set.Quadratic, "of", lambda R, G, units, floors: honest(R, G, units, floors + 1e9))
+    honest = active_set.Matrices.of
+    monkeypatch.setattr(active_set.Matrices, "of", lambda *given: honest(*given[:-1], given[-1] + 1e9))
     with pytest.raises(fp.ConvergenceError, match="optimality"):
         fp.solve([[1, 1], [1, 2]], [2, 5], bounds=NONNEGATIVE)
 
@@ -210,3 +210,25 @@ def test_a_tiny_ridge_picks_the_shortest_of_the_exact_fits(ridge, decades):
 def test_none_leaves_one_column_open():
     fit = fp.solve(np.eye(3), [-2, -2, 2], bounds=([0, None, 0], (None, 5, 1)))
     assert fit.coef.tolist() == [0, -2, 1]
+
+
+@pytest.mark.parametrize("columns", [90, 600])
+@pytest.mark.parametrize("ridge", [1e-16, 1e-24])
+@pytest.mark.filterwarnings("ignore::footpoint.AccuracyWarning")
+def test_a_vanishing_ridge_on_centred_wide_rows(columns, ridge):
+    """Centring makes the rows dependent, and only the ridge stands between their rounding and the answer."""
+    rng = np.random.default_rng(0)
+    A, b = rng.normal(size=(5, columns)) + 2, rng.normal(size=5)
+    fit = fp.solve(A, b, intercept=True, ridge=ridge, bounds=NONNEGATIVE)
+    centred = A - A.mean(axis=0)
+    multipliers = np.linalg.lstsq(centred[:, fit.coef > 0].T, fit.coef[fit.coef > 0], rcond=1e-10)[0]
+    np.testing.assert_allclose(fit.coef, np.maximum(multipliers @ centred, 0), atol=1e-7 * fit.coef.max())
+    np.testing.assert_allclose(fit.predict(A), b, atol=1e-12)
+
+
+def test_a_bound_far_from_an_ill_conditioned_optimum_costs_no_digits():
+    A = conditioned(40, 6, 1e10)
+    B = targets(A, 1.0, k=2)
+    fit = fp.solve(A, B, bounds=(-1e30, 1e30))
+    assert fit.route.refinements
+    assert Exact(A, B).error(fit.X) <= fit.error_estimate <= 1e-12

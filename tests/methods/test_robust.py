@@ -370,3 +370,15 @@ def test_huber_where_a_ridge_makes_the_median_jump(seed):
     fit = fp.solve(A, b, intercept=True, ridge=1e-3, loss="huber")
     fixed = fp.solve(A, b, intercept=True, ridge=1e-3, loss=fp.Huber(1.345 * fit.scale))
     assert_allclose(fit.predict(A), fixed.predict(A), atol=1e-6)
+
+
+@pytest.mark.parametrize("condition", [1e12, 1e14, 1e16])
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.filterwarnings("ignore::footpoint.RankWarning", "ignore::footpoint.AccuracyWarning")
+def test_huber_between_bounds_at_the_edge_of_the_rank(condition, seed):
+    A, rng = conditioned(30, 7, condition, seed), np.random.default_rng(seed)
+    b, lower = A @ rng.normal(size=7) + 1e-6 * rng.standard_t(2, 30), np.where(np.arange(7) % 3, -np.inf, 0.0)
+    fit = fp.solve(A, b, loss="huber", bounds=(lower, None))
+    c, blur = 1.345 * fit.scale, 1e-15 * (np.abs(A) @ np.abs(fit.coef)).max()
+    pull = (b - fit.predict(A)).clip(-c, c) @ A / np.linalg.norm(A, axis=0)
+    assert np.where(fit.coef > lower, np.abs(pull), pull).max() <= 1e-10 * c + 30**0.5 * blur < c

@@ -1,4 +1,4 @@
-"""Minimise ‖c − Rx‖² + Σ penalty·x² between bounds, for many targets c, by an active-set method.
+"""Minimise ‖b − Ax‖² + Σ penalty·x² between bounds, from AᵀA and Aᵀb, by an active-set method.
 
 Each coefficient is either held, usually at a bound, or free. A round moves the free ones toward their joint
 optimum and holds those that meet a bound. Once none does, it frees held ones that the gradient pulls inward.
@@ -14,7 +14,7 @@ from footpoint.arrays import ROUNDOFF, Floats
 from footpoint.kernels.compile import inline, kernel
 from footpoint.kernels.doubled import add
 from footpoint.kernels.free_set import (
-    Quadratic,
+    Matrices,
     Search,
     clear,
     eliminate,
@@ -32,6 +32,9 @@ from footpoint.kernels.tile import aligned_zeros, padded
 SLACK = 4 * ROUNDOFF
 """A gradient under this share of its terms is rounding noise. In double-double the share is squared."""
 
+MARGIN = 16.0
+"""A gradient within this many slacks of zero might have either sign, given the moments' own errors."""
+
 ALIKE = 0.3
 """Guesses that differ by less than this share tend to meet the same bounds."""
 
@@ -40,62 +43,70 @@ ROUNDS_PER_COLUMN = 5
 
 
 def minimise(
-    quadratic: Quadratic, C: Floats, lower: Floats, upper: Floats, penalties: Floats, start: Floats, X: Floats
-) -> Floats:
-    """Fill in X, which is [high], or [high, low] for double-double. `start` is a guess at which bounds are met.
-
-    Returns, for each target, the largest relative violation of the optimality conditions by X's high part
-    and, in double-double, an estimate of the free columns' squared condition number.
-    """
-    n, k = lower.shape
-    most = n if penalties.any() else min(n, len(quadratic.R))
-    vectors, quality = aligned_zeros(5, 2, padded(max(n, len(quadratic.R)))), np.zeros((2, k))
-    U, L = aligned_zeros(most, 2, padded(n)), aligned_zeros(most, 2, padded(most))
-    limits, free, order = np.empty((3, n)), np.empty(n, bool), np.empty(most, np.intp)
-    search = Search(*limits, free, *vectors[:3], U, order, L, *vectors[3:])  # type: ignore[call-arg]
-    answer = np.empty(X.shape)
-    _minimise(C, lower, upper, penalties, start, quadratic, search, answer, quality)
-    X[:] = answer
-    return quality
-
-
-@kernel(inputs=5)
-def _minimise(
-    C: Floats,
+    matrices: Matrices,
+    most: int,
+    negligible: float,
+    doubt: bool,
+    cross: Floats,
+    sizes: Floats,
     lower: Floats,
     upper: Floats,
     penalties: Floats,
     start: Floats,
-    q: Quadratic,
+    X: Floats,
+) -> Floats:
+    """Fill in X, which is [high], or [high, low] for double-double, with at most `most` coefficients free.
+
+    `sizes` are the targets' norms. `start` is a guess at which bounds are met, where NaN stands for none.
+    Returns, for each target, the largest relative violation of the optimality conditions by X's high part and, if
+    there is `doubt`, an estimate of the free columns' squared condition number; otherwise infinity.
+    """
+    n, k = lower.shape
+    vectors, quality = aligned_zeros(5, 2, padded(n)), np.full((2, k), np.inf)
+    U, L = aligned_zeros(most, 2, padded(n)), aligned_zeros(most, 2, padded(most))
+    limits, free, order = np.empty((3, n)), np.empty(n, bool), np.empty(most, np.intp)
+    search = Search(*limits, free, *vectors[:3], U, order, L, *vectors[3:])  # type: ignore[call-arg]
+    answer = np.empty(X.shape)
+    _minimise(cross, sizes, lower, upper, penalties, start, matrices, search, negligible, doubt, answer, quality)
+    X[:] = answer
+    return quality
+
+
+@kernel(inputs=6)
+def _minimise(
+    cross: Floats,
+    sizes: Floats,
+    lower: Floats,
+    upper: Floats,
+    penalties: Floats,
+    start: Floats,
+    q: Matrices,
     s: Search,
+    negligible: float,
+    doubt: bool,
     X: Floats,
     quality: Floats,
 ) -> None:
-    n, rank = len(q.G), len(q.R)
+    n, count, slack = len(q.G), 0, 0.0
     for t in range(X.shape[2]):
         like_last = t > 0 and _alike(q, start, t)
         for j in range(n):
             s.lower[j], s.upper[j], s.penalty[j] = get(lower, (j, t)), get(upper, (j, t)), get(penalties, (j, t))
             s.x[0, j] = s.x[0, j] if like_last else get(start, (j, t))
+            put_pair(s.cross, j, (get(cross, (0, j, t)), get(cross, (1, j, t)) if len(cross) > 1 else 0.0))
         for part in range(len(X)):
-            extended, squares = part == 1, 0.0
-            for i in range(rank):
-                s.step[0, i], s.step[1, i] = -get(C, (0, i, t)), -get(C, (1, i, t)) if len(C) > 1 else 0.0
-                squares += s.step[0, i] ** 2
-            clear(s.cross)
-            subtract(s.cross, s.cross, s.step, q.R, 0, rank, n, extended)
-            norm = np.sqrt(squares)
-            count, slack = _search(q, s, norm, extended)
-            if extended:
-                quality[1, t] = _sensitivity(q, s, count, slack * _reach(q, s, norm)) * slack / SLACK**2
+            count, slack = _search(q, s, sizes[t], negligible, part == 1)
         for part in range(len(X)):
             for j in range(n):
                 put(X, (part, j, t), s.x[part, j])
-        quality[0, t] = _violation(q, s, norm)
+        if doubt:
+            excess = slack / (SLACK**2 if len(X) > 1 else SLACK)
+            quality[1, t] = excess * _sensitivity(q, s, count, MARGIN * slack * _reach(q, s, sizes[t]), len(X) > 1)
+        quality[0, t] = _violation(q, s, sizes[t])
 
 
 @inline
-def _alike(q: Quadratic, start: Floats, t: int) -> bool:
+def _alike(q: Matrices, start: Floats, t: int) -> bool:
     """Whether a target is so like the one before, as at neighbouring wavelengths, that its answer is the best guess."""
     size = change = 0.0
     for j in range(len(start)):
@@ -105,7 +116,7 @@ def _alike(q: Quadratic, start: Floats, t: int) -> bool:
 
 
 @inline
-def _search(q: Quadratic, s: Search, norm: float, extended: bool) -> tuple[int, float]:
+def _search(q: Matrices, s: Search, norm: float, negligible: float, extended: bool) -> tuple[int, float]:
     """Take x from a guess to the optimum. Return how many columns are free, and the slack in the end."""
     n, count = len(q.G), 0
     for j in range(n):
@@ -132,14 +143,14 @@ def _search(q: Quadratic, s: Search, norm: float, extended: bool) -> tuple[int, 
             objective -= s.x[0, j] * (s.cross[0, j] + s.gradient[0, j])
         bold, lowest, rounds = bold and objective < lowest, objective, rounds + 1
         slack *= 2.0 if rounds > ROUNDS_PER_COLUMN * n else 1.0
-        noise, before = slack * _reach(q, s, norm), count
+        noise, before = max(slack * _reach(q, s, norm), negligible), count
         count = _free_steepest(q, s, count, len(s.U) if bold else min(count + 1, len(s.U)), noise, extended)
         if count == before:
             return count, slack
 
 
 @inline
-def _free_steepest(q: Quadratic, s: Search, count: int, most: int, noise: float, extended: bool) -> int:
+def _free_steepest(q: Matrices, s: Search, count: int, most: int, noise: float, extended: bool) -> int:
     """Free the columns that are pulled hardest, each time allowing for those freed so far."""
     clear(s.step)
     while count < most:
@@ -180,22 +191,22 @@ def _move(s: Search, count: int, bold: bool, extended: bool) -> bool:
 
 
 @inline
-def _pull(q: Quadratic, s: Search, j: int) -> float:
+def _pull(q: Matrices, s: Search, j: int) -> float:
     """The gradient of column j at unit length, if its bounds let it follow."""
     x, pull = get(s.x, (0, j)), get(s.gradient, (0, j)) * get(q.units, (j,))
     return max(pull * (x < get(s.upper, (j,))), -pull * (x > get(s.lower, (j,))))  # type: ignore[no-any-return]
 
 
 @inline
-def _reach(q: Quadratic, s: Search, norm: float) -> float:
-    """The size of the terms of c − Rx; never zero."""
+def _reach(q: Matrices, s: Search, norm: float) -> float:
+    """The size of the terms of b − Ax; never zero."""
     for j in range(len(q.G)):
         norm += abs(get(s.x, (0, j))) * get(q.lengths, (j,))
     return max(norm, 1e-250)
 
 
 @inline
-def _violation(q: Quadratic, s: Search, norm: float) -> float:
+def _violation(q: Matrices, s: Search, norm: float) -> float:
     """Of the optimality conditions, from a gradient that owes nothing to the factor. NaN if x is not finite."""
     renew_gradient(q, s, False)
     worst, reach = 0.0, _reach(q, s, norm)
@@ -205,11 +216,18 @@ def _violation(q: Quadratic, s: Search, norm: float) -> float:
 
 
 @inline
-def _sensitivity(q: Quadratic, s: Search, count: int, noise: float) -> float:
-    """eᵀG⁻¹e over the columns that are free or all but so, with signs e chosen for growth, as LINPACK does."""
+def _sensitivity(q: Matrices, s: Search, count: int, noise: float, extended: bool) -> float:
+    """eᵀG⁻¹e over the columns that are free or all but so, with signs e chosen for growth, as LINPACK does.
+
+    One that has no pivot is dependent, but only double-double can say so, and then a penalty would still part it.
+    """
     for j in range(len(q.G)):
-        if not s.free[j] and s.lower[j] < s.upper[j] and abs(s.gradient[0, j]) * q.units[j] <= noise:
-            count += set_free(q, s, j, count, True)
+        if s.free[j] or s.lower[j] == s.upper[j] or q.lengths[j] == 0 or abs(s.gradient[0, j]) * q.units[j] > noise:
+            continue
+        if set_free(q, s, j, count, extended):
+            count += 1
+        elif s.penalty[j] > 0 or not (extended or count == len(s.U)):
+            return np.inf
     clear(s.gradient)
     total = 1.0
     for place in range(count):

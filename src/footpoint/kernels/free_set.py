@@ -1,14 +1,12 @@
 """The linear algebra of the active-set method, in float64 or, if `extended`, in double-double.
 
-The free columns' part of G = RᵀR is kept as L·D·Lᵀ. A column that depends on them has no pivot, and stays held.
+The free columns' part of G = AᵀA is kept as L·D·Lᵀ. A column that depends on them has no pivot, and stays held.
 """
 
 from typing import NamedTuple
 
-import numpy as np
-
 from footpoint.arrays import Floats, Integers, Mask
-from footpoint.kernels.compile import inline
+from footpoint.kernels.compile import inline, kernel
 from footpoint.kernels.doubled import Pair, accumulate, add, divide, multiply, two_sum
 from footpoint.kernels.lanes import WIDTH, fma, get, load, put, spread, store
 from footpoint.kernels.tile import aligned_zeros, padded
@@ -17,22 +15,24 @@ PLAIN_PIVOT = 1e-13
 """In float64, a pivot under this share of its diagonal entry is rounding noise."""
 
 
-class Quadratic(NamedTuple):
-    """What all targets share. A row of a matrix is [high, low], padded to whole lanes."""
+class Matrices(NamedTuple):
+    """What all targets share."""
 
-    R: Floats
     G: Floats
+    """Each row is [high] or [high, low], padded to whole lanes."""
     lengths: Floats
-    """Of R's columns."""
+    """Of A's columns."""
     units: Floats
     """The reciprocal of the length that each column's gradient is measured against."""
     floors: Floats
     """A column whose pivot is no larger depends on the free ones."""
 
     @staticmethod
-    def of(R: Floats, G: Floats, units: Floats, floors: Floats) -> "Quadratic":
-        """From matrices that are [high] or [high, low]."""
-        return Quadratic(_by_rows(R), _by_rows(G), np.sqrt(G[0].diagonal()), units, floors)
+    def of(G: Floats, lengths: Floats, units: Floats, floors: Floats) -> "Matrices":
+        """From the upper triangle of a G that is [high] or [high, low]."""
+        rows = aligned_zeros(len(lengths), len(G), padded(len(lengths)))
+        _mirror(G, rows)
+        return Matrices(rows, lengths, units, floors)
 
 
 class Search(NamedTuple):
@@ -44,9 +44,9 @@ class Search(NamedTuple):
     free: Mask
     x: Floats
     cross: Floats
-    """Rᵀc."""
+    """Aᵀb."""
     gradient: Floats
-    """Rᵀ(c − Rx) − penalty·x: the way downhill."""
+    """Aᵀ(b − Ax) − penalty·x: the way downhill."""
     U: Floats
     """D·Lᵀ, continued over all columns."""
     order: Integers
@@ -57,14 +57,16 @@ class Search(NamedTuple):
     step: Floats
 
 
-def _by_rows(M: Floats) -> Floats:
-    rows = aligned_zeros(M.shape[1], 2, padded(M.shape[2]))
-    rows[:, : len(M), : M.shape[2]] = M.swapaxes(0, 1)
-    return rows
+@kernel(inputs=1)
+def _mirror(G: Floats, rows: Floats) -> None:
+    for part in range(len(G)):
+        for i in range(len(rows)):
+            for j in range(len(rows)):
+                put(rows, (i, part, j), get(G, (part, min(i, j), max(i, j))))
 
 
 @inline
-def set_free(q: Quadratic, s: Search, j: int, place: int, extended: bool) -> bool:
+def set_free(q: Matrices, s: Search, j: int, place: int, extended: bool) -> bool:
     """Give column j this place in the factor, unless it depends on the columns before it."""
     if place == len(s.U):
         return False
@@ -89,7 +91,7 @@ def eliminate(s: Search, place: int, extended: bool) -> None:
 
 
 @inline
-def refactor(q: Quadratic, s: Search, count: int, extended: bool) -> int:
+def refactor(q: Matrices, s: Search, count: int, extended: bool) -> int:
     """Close the gaps that newly held columns left in the factor. Its rows before the first gap stand."""
     kept = 0
     for place in range(count):
@@ -102,7 +104,7 @@ def refactor(q: Quadratic, s: Search, count: int, extended: bool) -> int:
 
 
 @inline
-def renew_gradient(q: Quadratic, s: Search, extended: bool) -> None:
+def renew_gradient(q: Matrices, s: Search, extended: bool) -> None:
     n = len(q.G)
     subtract(s.gradient, s.cross, s.x, q.G, 0, n, n, extended)
     for j in range(n):

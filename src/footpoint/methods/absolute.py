@@ -21,6 +21,7 @@ from footpoint.factor.doubled import Doubled
 from footpoint.factor.record import Estimate
 from footpoint.factor.tall import Tall
 from footpoint.methods.robust.interior_point import NOISE, interior_point
+from footpoint.methods.robust.median import middle
 from footpoint.methods.robust.survey import residuals
 from footpoint.rows import ArrayRows, Block
 
@@ -44,6 +45,12 @@ FEW = 1 / 16
 
 FEWEST_BANDED = 3000
 """With fewer rows, the fixed cost of a step outweighs what a band saves."""
+
+SHORT_ROW = 16
+"""NumPy and BLAS are slow along rows shorter than this, so such a matrix is stored by columns."""
+
+POLISHED = 32 * ROUNDOFF
+"""A round that misses by no more than this has left nothing to polish."""
 
 CLOSE, MOST_POLISHES = 1e-6, 3
 """After a round that misses by less than the first, the next ones only polish its answer."""
@@ -69,7 +76,7 @@ def absolute(problem: Tall, block: Block) -> Estimate:
     x, norms, violations = map(np.array, zip(*fits, strict=True))
     X = problem.equations.dependence.shortest(np.ascontiguousarray(x[:, :-1].T))
     intercept = x[:, -1] + factor.mean_A @ (x[:, :-1].T - X)
-    error = max(float(violations.max()), ROUNDOFF) * min(problem.equations.cholesky.condition, WELL_CONDITIONED)
+    error = max(float(violations.max()), 8 * ROUNDOFF) * min(problem.equations.cholesky.condition, WELL_CONDITIONED)
     return Estimate(X, intercept, norms, error, start.route.then("an interior point"), float(violations.max()))
 
 
@@ -131,7 +138,7 @@ class _Design:
 
             part = sparse.hstack([part.multiply(self.scales), np.ones((part.shape[0], int(self.ones)))])
             return sparse.vstack([part, sparse.csr_array(extra)], format="csr")
-        Z = np.empty((len(part) + len(extra), self.width))
+        Z = np.empty((len(part) + len(extra), self.width), order="F" if self.width < SHORT_ROW else "C")
         np.multiply(part, self.scales, out=Z[: len(part), :count])
         Z[:, count:], Z[len(part) :] = 1.0, extra
         return Z
@@ -172,7 +179,7 @@ def _certified(design: _Design, basis: Doubled, block: Block, x: Doubled, target
     b = np.asarray(block.B[:, 0], dtype=np.float64)
     r, m = _residuals(block, x)[:, 0], len(b)
     centred = bool(basis.high[-1].any())
-    distances = np.abs(b - np.quantile(b[:: m // 999 + 1], 0.5, method="lower") * centred)
+    distances = np.abs(b - middle(b) * centred)
     least = float(distances.min(initial=distances.max() or abs(b[0]) or 1.0, where=distances > 0))
 
     def size() -> float:
@@ -189,7 +196,7 @@ def _certified(design: _Design, basis: Doubled, block: Block, x: Doubled, target
         r = _residuals(block, x)[:, 0]
         slackness = float(((np.abs(r) - y * r) / np.maximum(design.leverage, 1.0)).max()) / size()
         violation = max(slackness, float(np.abs(design.sums(y[None])).max(initial=0.0)) / m)
-        if violation <= (TOLERANCE if close else NOISE):
+        if violation <= (TOLERANCE if close else POLISHED):
             norm = column_norms(r if block.weights is None else r * np.sqrt(block.weights))
             return x.high[:, 0], float(norm), violation
         if (polished := polished + close) == MOST_POLISHES:

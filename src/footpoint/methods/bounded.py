@@ -1,41 +1,41 @@
 """Least squares between bounds: minimise ‖√w·(b − Ax)‖² + λ‖x‖² subject to lower ≤ x ≤ upper.
 
-The factor turns this into ‖c − Rx‖², whatever the number of rows. The problem is convex, so x is the optimum
-if and only if each entry of the gradient Rᵀ(c − Rx) − λx is zero or pushes against a bound that x meets.
-
-Unlike the free problem, this one leaves a residual in c − Rx, which multiplies the rounding of R by κ². So
-unless A is well conditioned, R and c are taken in double-double.
+The problem is convex, so x is the optimum if and only if each entry of the gradient AᵀW(b − Ax) − λx is zero or
+pushes against a bound that x meets. The moments give that gradient whatever the number of rows, and an active-set
+method finds such an x. A wide problem has no moments, so it takes them from its rows, a few columns at a time.
 """
 
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from footpoint.arrays import ROUNDOFF, Floats, Integers, Mask, column_norms, ratio
-from footpoint.errors import ConvergenceError, require_memory
-from footpoint.factor.accumulate import Plan, block_moments
+from footpoint.arrays import ROUNDOFF, Floats, Integers, column_norms, ratio
+from footpoint.errors import ConvergenceError
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.normal import NormalEquations
 from footpoint.factor.record import Estimate, Factor, Precision, Route
 from footpoint.factor.reduction import Reduction
-from footpoint.factor.tall import Tall, extended_moments
-from footpoint.factor.tolerances import EXTENDED_NOISE, RANK_TOLERANCE
-from footpoint.methods.bounded_wide import LEAST_BATCH, Target
-from footpoint.rows import Block
-from footpoint.rows.threads import THREADS, threaded_map
+from footpoint.factor.refine import Gradient, gradient_of, without_intercept
+from footpoint.factor.scaling import rescale
+from footpoint.factor.tall import Tall
+from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, STATISTIC_TOLERANCE
+from footpoint.methods.bounds.quadratic import SURE, Quadratic
+from footpoint.methods.bounds.wide import Target
+from footpoint.rows import Block, Rows
+from footpoint.rows.threads import threaded_map
 
 OPTIMALITY_TOLERANCE = 1e-12
-"""For the gradient that the bounds leave, with columns of unit length, relative to the terms of c − Rx."""
+"""For the gradient that the bounds leave, with columns of unit length, relative to the terms of b − Ax."""
 
 WIDE = 4
 """With this many times more columns than rows, it is faster to search a few of them at a time."""
 
-SHARE_WORK = 1 << 16
-"""Targets times n² in one thread's share: with less, waking the thread would cost more than it saves."""
+FEW_COLUMNS, FEW_SHARED_COLUMNS = 256, 512
+"""Unless there are no more than this, for one target and for several: then their moments cost next to nothing."""
 
-MOST_TARGETS = 1 << 12
-"""A share with no more targets than this stays in cache."""
+ROUGHEST = 1e-4
+"""A float64 search with a larger estimated error is done again in double-double, instead of being corrected."""
 
 
 def bounded(
@@ -47,134 +47,92 @@ def bounded(
         ConvergenceError: The answer does not meet its optimality conditions.
     """
     if isinstance(problem, Tall):
-        return _from_moments(problem, ridges, lower, upper, start)
-    if isinstance(problem, Factor):
-        factor, route = problem, Route(Precision.PLAIN, "from a factor")
+        estimate = _from_moments(problem, ridges, lower, upper)
     else:
-        factor, route = problem.over_columns, problem.route
-    if len(lower) > WIDE * max(len(factor.R), LEAST_BATCH):
-        return _target_by_target(factor, route, ridges, lower, upper)
-    return _from_factor(factor, route, ridges, lower, upper, start)
+        factor = problem if isinstance(problem, Factor) else problem.over_columns
+        route = Route(Precision.PLAIN, "from a factor") if isinstance(problem, Factor) else problem.route
+        most = max(WIDE * len(factor.R), FEW_COLUMNS if len(ridges) == 1 else FEW_SHARED_COLUMNS)
+        method = _target_by_target if len(lower) > most else _from_factor
+        estimate = method(route, factor, ridges, lower, upper, np.zeros(lower.shape) if start is None else start)
+    return replace(estimate, route=estimate.route.then("an active set"))
 
 
-@dataclass(frozen=True)
-class _Scaled:
-    """R and C with their columns divided by 2**exponents, and the uncentred norms of R's in the same units."""
-
-    R: Doubled
-    C: Doubled
-    exponents_A: Integers
-    exponents_B: Integers
-    norms: Floats
-    identified: Mask
-
-    @property
-    def to_user(self) -> Integers | int:
-        """The exponents that take X to the user's units."""
-        plain = not (self.exponents_A.any() or self.exponents_B.any())
-        return 0 if plain else self.exponents_B - self.exponents_A[:, None]
-
-
-@dataclass(frozen=True)
-class _Optimum:
-    X: Floats
-    scaled: Doubled
-    """X in the units of `_Scaled`, and in its precision."""
-    violation: float
-    sensitivities: Floats
-    """(k,): about the squared condition number of the free columns; zero in float64."""
-
-
-def _from_moments(problem: Tall, ridges: Floats, lower: Floats, upper: Floats, start: Floats | None) -> Estimate:
-    shared = float(ridges.min())
-    equations, route = _equations(problem, shared)
-    cholesky, n = equations.cholesky, len(lower)
-    R = cholesky.R[:, np.argsort(cholesky.order)]
-    scaled = _Scaled(
-        R, equations.C, equations.exponents_A, equations.exponents_B, equations.norms, problem.factor.identified
-    )
-    guess = equations.first.X.ldexp(scaled.to_user).high if start is None else start
-    optimum = _optimum(scaled, ridges - shared, lower, upper, guess)
-    error = equations.contraction if cholesky.rank == n else np.inf
-    if equations.extended:
-        error = min(error, equations.noise * optimum.sensitivities.max())
-    intercept = equations.mean_B - equations.at_mean(optimum.scaled)
+def _from_moments(problem: Tall, ridges: Floats, lower: Floats, upper: Floats) -> Estimate:
+    equations, factor = problem.equations, problem.factor
+    if ridges.any():
+        equations = NormalEquations.cheapest(problem.moments, equations.centre, ridge=float(ridges.min()))
+    quadratic = Quadratic.of_equations(equations, factor.identified)
+    task = quadratic.task(ridges, lower, upper)
+    optimum = quadratic.optimum(task, equations.first.X.high)
+    violation = _checked(optimum.violations)
+    if problem.rows is not None:
+        # The intercept inherits the error of X times the means.
+        lever = np.linalg.norm(ratio(equations.norms, equations.lengths)) * (not equations.extended)
+        aim = min(COEFFICIENT_TOLERANCE, STATISTIC_TOLERANCE / max(float(lever), 1.0))
+        optimum = quadratic.refined(task, optimum, partial(_pull, equations, problem.rows), aim)
+    X, intercept = quadratic.restored(optimum.X, lower, upper), _intercept(equations, optimum.X)
     return Estimate(
-        optimum.X,
+        X,
         intercept.ldexp(equations.exponents_B - equations.exponent_ones).high,
-        problem.factor.residual(optimum.X),
-        error + 2 * ROUNDOFF,
-        route.then("an active set"),
-        optimum.violation,
+        factor.residual(X),
+        min(float(optimum.errors.max()), 1.0),
+        replace(problem.route, refinements=optimum.refinements),
+        violation,
     )
 
 
-def _equations(problem: Tall, ridge: float) -> tuple[NormalEquations, Route]:
-    """Equations that are accurate as they stand, since no refinement follows."""
-    equations, centre = problem.equations, problem.equations.centre
-    route = replace(problem.route, refinements=0)
-    if ridge:
-        equations = NormalEquations.cheapest(problem.moments, centre, ridge=ridge)
-    if equations.extended or problem.rows is None or equations.accurate(equations.first):
-        return equations, route
-    moments = extended_moments(problem.rows, centre)
-    return NormalEquations(moments, centre, ridge), replace(route, precision=Precision.EXTENDED)
+def _intercept(equations: NormalEquations, X: Doubled) -> Doubled:
+    if not (equations.centre and X.extended):
+        return equations.mean_B - equations.at_mean(X)
+    means = equations.moments.means(extended=True)
+    return means[equations.moments.targets] - (means[: len(X.high), None] * X).sum()
 
 
-def _from_factor(
-    factor: Factor, route: Route, ridges: Floats, lower: Floats, upper: Floats, start: Floats | None
-) -> Estimate:
-    """From float64 R and C, whose rounding gives X an error of u·(κ + κ²·‖c − Rx‖)."""
-    exponents_A = np.frexp(np.maximum(factor.norms, np.sqrt(ridges.max())))[1].astype(np.intp)
-    exponents_B = np.frexp(column_norms(factor.C))[1].astype(np.intp)
-    R, C = Doubled.of(np.ldexp(factor.R, -exponents_A), True), Doubled.of(np.ldexp(factor.C, -exponents_B))
-    scaled = _Scaled(R, C, exponents_A, exponents_B, np.ldexp(factor.norms, -exponents_A), factor.identified)
-    optimum = _optimum(scaled, ridges, lower, upper, np.zeros(lower.shape) if start is None else start)
-    X, squares = optimum.X, optimum.sensitivities
+def _pull(equations: NormalEquations, rows: Rows, X: Doubled) -> Doubled:
+    """AᵀW(B − AX) from the rows, about the means if there is an intercept."""
+    exponents = np.concatenate([equations.exponents_A, equations.exponents_B]) - equations.exponent_ones
+    point = Doubled.join([X, _intercept(equations, X)[None]])
+    products = rows.reduce(partial(_gradient, point, exponents, equations.exponent_ones)).products
+    return products[:-1] - equations.mean_A[:, None] * products[-1]
+
+
+def _gradient(X: Doubled, exponents: Integers, exponent_ones: int, block: Block) -> Gradient:
+    return gradient_of(rescale(block, exponents, exponent_ones) if exponent_ones or exponents.any() else block, X)
+
+
+def _from_factor(route: Route, factor: Factor, ridges: Floats, lower: Floats, upper: Floats, start: Floats) -> Estimate:
+    """From float64 R and C, whose own rounding gives X an error of u·(κ + κ²·‖c − Rx‖)."""
+    for extended in (False, True):
+        quadratic, rows = Quadratic.of_factor(factor, ridges.max(), extended)
+        task = quadratic.task(ridges, lower, upper)
+        optimum = quadratic.optimum(task, quadratic.scaled(start))
+        start = quadratic.restored(optimum.X, lower, upper)
+        if optimum.errors.max() <= ROUGHEST and optimum.violations.max() <= OPTIMALITY_TOLERANCE:
+            break
+    violation = _checked(optimum.violations)
+    optimum = quadratic.refined(task, optimum, lambda X: gradient_of(rows, without_intercept(X)).products[:-1], SURE)
+    X, squares = quadratic.restored(optimum.X, lower, upper), np.minimum(optimum.squares, ROUNDOFF**-2)
     size = np.maximum(column_norms(column_norms(factor.R)[:, None] * X), factor.spread())
     misfit = ratio(column_norms(factor.C - factor.R @ X), size)
-    errors = 4 * ROUNDOFF * (np.sqrt(squares) + squares * misfit) + EXTENDED_NOISE * squares
-    return Estimate.of(factor, X, float(errors.max()), route.then("an active set"), optimum.violation)
+    errors = 4 * ROUNDOFF * (np.sqrt(squares) + squares * misfit) + optimum.errors
+    return Estimate.of(factor, X, min(float(errors.max()), 1.0), route, violation)
 
 
-def _target_by_target(factor: Factor, route: Route, ridges: Floats, lower: Floats, upper: Floats) -> Estimate:
+def _target_by_target(
+    route: Route, factor: Factor, ridges: Floats, lower: Floats, upper: Floats, start: Floats
+) -> Estimate:
     lengths = column_norms(factor.R)
 
     def solve(t: int) -> tuple[Floats, float, float]:
         own = replace(factor, C=factor.C[:, [t]], leftover=factor.leftover[[t]], mean_B=factor.mean_B[[t]])
         target = Target(own, lengths, float(ridges[t]), lower[:, t], upper[:, t])
-        x, error = target.optimum(lambda narrow, *rest: _from_factor(narrow, route, *rest))
+        x, error = target.optimum(partial(_from_factor, route))
         return x, error, target.violations(x).max()
 
-    X, errors, violations = map(np.array, zip(*threaded_map(solve, range(len(ridges))), strict=True))
-    return Estimate.of(factor, X.T, float(errors.max()), route.then("an active set"), _checked(violations))
-
-
-def _optimum(scaled: _Scaled, ridges: Floats, lower: Floats, upper: Floats, start: Floats) -> _Optimum:
-    """The search, in the precision of R, with the targets shared among the threads."""
-    from footpoint.kernels.active_set import minimise
-    from footpoint.kernels.free_set import Quadratic
-
-    (n, k), to_user = lower.shape, scaled.to_user
-    require_memory(16.0 * n * n * (3 + 2 * min(k, THREADS)), f"bounds on {n:,} columns", "use fewer columns")
-    G = _gram(scaled.R)
-    # A dependent column's gradient is only as small as the rank tolerance makes it, which goes by its norm.
-    units = ratio(1.0, np.where(scaled.identified, np.sqrt(G.high.diagonal()), scaled.norms))
-    quadratic = Quadratic.of(scaled.R.parts, G.parts, units, (RANK_TOLERANCE * scaled.norms) ** 2)
-    penalties = np.ldexp(ridges, -2 * scaled.exponents_A[:, None]) if ridges.any() else 0.0
-    with np.errstate(over="ignore"):  # a bound out of range is as good as none
-        least, most, guess = (Doubled.of(M).ldexp(-to_user).high for M in (lower, upper, start))
-    inputs = scaled.C.parts, least, most, np.broadcast_to(penalties, (n, k)), guess
-    X = Doubled(np.empty((len(scaled.R.parts), n, k)))
-
-    def search(targets: slice) -> Floats:
-        return minimise(quadratic, *(M[..., targets] for M in (*inputs, X.parts)))
-
-    shares = _shares(n, k)
-    violations, sensitivities = np.hstack([*(threaded_map if len(shares) > 1 else map)(search, shares)])
-    # Scaling is exact, unless it underflows.
-    restored = np.clip(X.ldexp(to_user).high, lower, upper) if np.ndim(to_user) else X.high
-    return _Optimum(restored, X, _checked(violations), sensitivities)
+    X, errors, violations = map(
+        np.array, zip(*(threaded_map if len(ridges) > 1 else map)(solve, range(len(ridges))), strict=True)
+    )
+    return Estimate.of(factor, X.T, float(errors.max()), route, _checked(violations))
 
 
 def _checked(violations: Floats) -> float:
@@ -185,17 +143,3 @@ def _checked(violations: Floats) -> float:
             "the data. Add a ridge, or check the bounds"
         )
     return float(violations.max())
-
-
-def _gram(R: Doubled) -> Doubled:
-    if not R.extended:
-        return Doubled.of(R.high.T @ R.high)
-    plan = Plan(ones=False, shift=np.zeros(R.high.shape[1]), extended=True)
-    moments = block_moments(Block(R.high, R.high[:, :0]), plan)
-    mixed = R.high.T @ R.parts[1]
-    return moments.scaled(0 * moments.exponents).gram.symmetric() + np.asarray(mixed + mixed.T)
-
-
-def _shares(n: int, k: int) -> list[slice]:
-    count = max(min(k * n * n // SHARE_WORK, THREADS, k), -(-k // MOST_TARGETS))
-    return [slice(*span) for span in pairwise(k * share // count for share in range(count + 1))]

@@ -19,7 +19,7 @@ from footpoint.factor.doubled import Doubled
 from footpoint.factor.normal import NormalEquations
 from footpoint.factor.record import Estimate
 from footpoint.factor.tall import Tall
-from footpoint.methods.bounded import bounded
+from footpoint.methods.bounded import OPTIMALITY_TOLERANCE, bounded
 from footpoint.methods.exact import exact
 from footpoint.methods.robust.curvature import Curvature, Objective
 from footpoint.methods.robust.newton import Fit, Newton
@@ -69,7 +69,8 @@ def huber(
     @lru_cache(maxsize=1)
     def least_squares(ridge: float) -> Curvature:
         centre = problem.equations.centre
-        return Curvature(NormalEquations.cheapest(problem.moments, centre, ridge=ridge) if ridge else problem.equations)
+        equations = NormalEquations.cheapest(problem.moments, centre, ridge=ridge) if ridge else problem.equations
+        return Curvature(equations, OPTIMALITY_TOLERANCE * root_weight * (equations.cholesky.rank < rows.n))
 
     def fit(t: int) -> Passes[Fit]:
         bounds = None if limits is None else (limits[0][:, t, None], limits[1][:, t, None])

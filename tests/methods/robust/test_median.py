@@ -12,7 +12,9 @@ VALUES = {
     "even": rng.exponential(size=10_000),
     "tied": rng.integers(0, 4, 10_000).astype(float),
     "two clumps": np.repeat([1e-6, 1e6], 5000) * (1 + 1e-9 * rng.random(10_000)),
-    "any size": 10.0 ** rng.uniform(-20, 20, 999),
+    "any size": 10.0 ** rng.uniform(-20, 20, 9999),
+    "few": rng.exponential(size=100),
+    "few in each part": rng.exponential(size=5000),
 }
 
 

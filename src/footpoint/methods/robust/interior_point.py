@@ -8,13 +8,13 @@ which rows have zero residual, and projecting x and y onto that face lands on th
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
 
 from footpoint.arrays import ROUNDOFF, Floats, Mask, Matrix
 from footpoint.factor.accumulate import Plan, accumulate
+from footpoint.methods.robust.median import middle
 from footpoint.rows import ArrayRows, Block
 
 NOISE = 256 * ROUNDOFF
@@ -41,17 +41,14 @@ DIVERGED, STALLED, PATIENCE = 100.0, 0.1, 20
 FIRST_GROWTH, MOST_GROWTH = 30.0, 1e6
 """The first start is at the median residual, which outliers do not inflate. Each next one is this much larger."""
 
-STEP_SHARE = 0.9995
-"""Of the way to the boundary."""
-
 FAR = 1e30
 """Residuals are cut to this many typical ones, so that their squares stay in range. Only their signs matter."""
 
 DIRECT_VALUES = 1 << 17
-"""Up to this many numbers, a weighted copy stays in cache and no kernel is worth loading."""
+"""Up to this many numbers, a weighted copy stays in cache."""
 
 REGULARISATION = 1e-14
-"""Added to a unit diagonal, this lets Cholesky through directions that the rows do not determine."""
+"""Added to the diagonal, this share of it lets Cholesky through directions that the rows do not determine."""
 
 CORRECTIONS = 3
 """Solves in a projection: each removes what regularisation and rounding left of the one before."""
@@ -65,7 +62,7 @@ def interior_point(Z: Matrix, b: Floats, weights: Floats, noise: float) -> tuple
         return answer
     if tied.all():
         return x, y
-    scale, growth = float(np.median(np.abs(b[~tied]))), FIRST_GROWTH
+    scale, growth = middle(np.abs(b[~tied])), FIRST_GROWTH
     while True:
         with np.errstate(over="ignore"):
             answer = _follow_path(Z, np.clip(b / scale, -FAR, FAR), weights, noise / scale)
@@ -78,20 +75,23 @@ def interior_point(Z: Matrix, b: Floats, weights: Floats, noise: float) -> tuple
 
 def _follow_path(Z: Matrix, b: Floats, weights: Floats, noise: float) -> tuple[Floats, Floats] | None:
     """x and y from a start at μ = 1, or None if that is too small for the distance that x has to go."""
-    x, state, shares = np.zeros(Z.shape[1]), _State.centred(b), weights / (2 * weights.sum())
+    from footpoint.kernels.barrier import Path
+
+    x, path = np.zeros(Z.shape[1]), Path(b, weights)
     for steps in range(MOST_STEPS):
-        step, state = _advance(Z, weights, shares, state)
-        x, barrier = x + step, state.barrier(shares)
+        solve = _solver(Z, path.curvature)
+        path.predict(Z @ solve(path.load @ Z))
+        step = solve(path.load @ Z)
+        x, barrier = x + path.correct(Z @ step) * step, path.barrier
         if not barrier < DIVERGED or (steps == PATIENCE and barrier > STALLED):
             return None
         if barrier < NEAR:
-            zero = np.maximum(*state.parts) < np.minimum(*state.slacks)
             pivots = PIVOTS * len(x) * (barrier < LEAST_BARRIER)
-            if (answer := _onto_face(Z, b, weights, x, state.y, zero, noise, pivots)) is not None:
+            if (answer := _onto_face(Z, b, weights, x, path.y, path.vanishing, noise, pivots)) is not None:
                 return answer
         if barrier < LEAST_BARRIER:
             break
-    return x, state.y
+    return x, path.y
 
 
 def _onto_face(
@@ -133,75 +133,22 @@ def _onto_face(
     return None
 
 
-@dataclass(frozen=True)
-class _State:
-    """Each is (2, rows). Keeping both slacks preserves the digits of one that is next to zero."""
-
-    slacks: Floats
-    """1 − y and 1 + y."""
-    parts: Floats
-    """p and q."""
-
-    @staticmethod
-    def centred(r: Floats) -> "_State":
-        """On the path at μ = 1, though y is not yet balanced."""
-        parts = (1 + 1 / (np.sqrt(1 + r * r) + np.abs(r))) / 2 + np.maximum([r, -r], 0.0)
-        return _State(1 / parts, parts)
-
-    @property
-    def y(self) -> Floats:
-        return np.asarray((self.slacks[1] - self.slacks[0]) / 2)
-
-    def barrier(self, shares: Floats) -> float:
-        return float(((self.slacks * self.parts) @ shares).sum())
-
-
-_SIGNS = np.array([[-1.0], [1.0]])
-
-
-def _advance(Z: Matrix, weights: Floats, shares: Floats, state: _State) -> tuple[Floats, _State]:
-    """One step in x, and the state after it."""
-    slacks, parts, y = state.slacks, state.parts, state.y
-    stiffness = parts / slacks
-    give = 1 / (stiffness[0] + stiffness[1])
-    solve = _solver(Z, weights * give)
-
-    def direction(aim: Floats) -> tuple[Floats, Floats, Floats, float, float]:
-        """Newton's changes for slacks·parts to move by slacks·aim, and the longest lengths that stay inside."""
-        free = give * (aim[1] - aim[0])
-        step = solve((weights * (y + free)) @ Z)
-        slack_change = _SIGNS * (free - give * (Z @ step))
-        part_change = aim - stiffness * slack_change
-        return step, slack_change, part_change, _length(slacks, slack_change), _length(parts, part_change)
-
-    _, slack_change, part_change, dual, primal = direction(-parts)
-    now = state.barrier(shares)
-    reached = _State(slacks + dual * slack_change, parts + primal * part_change).barrier(shares)
-    aim = (now * (reached / now) ** 3 - slack_change * part_change) / slacks - parts
-    step, slack_change, part_change, dual, primal = direction(aim)
-    return primal * step, _State(slacks + dual * slack_change, parts + primal * part_change)
-
-
-def _length(values: Floats, change: Floats) -> float:
-    return STEP_SHARE / max(-float((change / values).min()), STEP_SHARE)
-
-
 def _solver(Z: Matrix, weights: Floats) -> Callable[[Floats], Floats]:
     """The inverse of ZᵀWZ."""
-    gram = _gram(Z, weights)
-    lengths = np.sqrt(gram.diagonal())
-    lengths = np.maximum(lengths, NOISE * lengths.max(initial=0.0)) if lengths.any() else lengths + 1
-    gram /= np.outer(lengths, lengths)
-    shift, failed = REGULARISATION, True
-    while failed and shift < 1:
-        R, failed = lapack.dpotrf(gram + shift * np.eye(len(gram)))
-        shift *= 100
-    return lambda v: lapack.dpotrs(R, v / lengths)[0] / lengths
+    gram, shift = _gram(Z, weights), REGULARISATION
+    diagonal = gram.reshape(-1)[:: len(gram) + 1]
+    squares = diagonal + (NOISE**2 * max(diagonal.tolist()) or 1.0)
+    while True:
+        diagonal += shift * squares
+        R, failed = lapack.dpotrf(gram)
+        if not failed or (shift := 100 * shift) > 1:
+            return lambda v: lapack.dpotrs(R, v)[0]
 
 
 def _gram(Z: Matrix, weights: Floats) -> Floats:
+    """Valid from the diagonal on."""
     if isinstance(Z, np.ndarray) and Z.size <= DIRECT_VALUES:
-        return np.asarray((Z.T * weights) @ Z)
+        return np.ascontiguousarray((Z.T * weights) @ Z)
     rows = ArrayRows(Block(Z, np.empty((len(weights), 0)), weights))
     moments = accumulate(rows, Plan(ones=False, shift=np.zeros(rows.n), extended=rows.whole.sparse))
-    return moments.scaled(0 * moments.exponents).gram.symmetric().high
+    return np.ascontiguousarray(moments.scaled(0 * moments.exponents).gram.high)

@@ -17,6 +17,9 @@ NEAREST, FARTHEST = 2.0**-44, 2.0**8
 DROPPED_BITS = 52 - 6
 """Six bits of a distance's fraction make 64 bins for each power of two."""
 
+FEW_VALUES = 2048
+"""Up to this many values are sorted sooner than binned."""
+
 EVEN_SPLIT = 1e-12
 """Weights that part in halves to within this share do so exactly, but for the rounding of their sums."""
 
@@ -26,41 +29,56 @@ _BINS = 2 * (_LAST - _FIRST + 1)
 
 @dataclass(frozen=True)
 class Histogram:
-    """Of values that are not negative. Histograms about the same guess add."""
+    """Bins of values that are not negative. While the values are few, each is a bin. Those with one guess add."""
 
     weights: Floats
     least: Floats
     greatest: Floats
+    guess: float
+    binned: bool = False
 
     @staticmethod
     def of(values: Floats, weights: Floats | None, guess: float) -> "Histogram":
         """The weights must be positive."""
-        offsets = values / guess - 1
-        bins = np.abs(offsets).clip(NEAREST, FARTHEST).view(np.int64)
-        bins >>= DROPPED_BITS
-        bins -= _FIRST
-        bins ^= offsets.view(np.int64) >> 63  # below the guess, count down from −1
-        bins += _BINS // 2
-        least, greatest = np.full(_BINS, np.inf), np.zeros(_BINS)
-        np.minimum.at(least, bins, values)
-        np.maximum.at(greatest, bins, values)
-        return Histogram(np.bincount(bins, weights, _BINS).astype(np.float64), least, greatest)
+        if len(values) > FEW_VALUES:
+            return _binned(weights, values, values, guess)
+        return Histogram(np.ones(len(values)) if weights is None else weights, values, values, guess)
 
     def __add__(self, other: "Histogram") -> "Histogram":
-        return Histogram(
-            self.weights + other.weights,
-            np.minimum(self.least, other.least),
-            np.maximum(self.greatest, other.greatest),
-        )
+        pairs = (self.weights, other.weights), (self.least, other.least), (self.greatest, other.greatest)
+        weights, least, greatest = map(np.concatenate, pairs)
+        if self.binned or other.binned:
+            return _binned(weights, least, greatest, self.guess)
+        return Histogram.of(least, weights, self.guess)
 
     def median(self) -> tuple[float, float]:
         """The median, as if each value were repeated by its weight, and a bound on its error."""
-        filled = np.flatnonzero(self.weights > 0)
-        totals = np.cumsum(self.weights[filled])
+        order = self.least.argsort()
+        totals = self.weights[order].cumsum()
         half = totals[-1] / 2
         places = totals.searchsorted([half * (1 - EVEN_SPLIT), half * (1 + EVEN_SPLIT)])
-        lower, upper = filled[places]
+        lower, upper = order[places]
         if lower != upper:
             return float(self.greatest[lower] + self.least[upper]) / 2, 0.0
         width = self.greatest[lower] - self.least[lower]
         return float(self.greatest[lower] - width * ((totals[places[0]] - half) / self.weights[lower])), float(width)
+
+
+def _binned(weights: Floats | None, least: Floats, greatest: Floats, guess: float) -> Histogram:
+    offsets = least / guess - 1
+    bins = np.abs(offsets).clip(NEAREST, FARTHEST).view(np.int64)
+    bins >>= DROPPED_BITS
+    bins -= _FIRST
+    bins ^= offsets.view(np.int64) >> 63  # below the guess, count down from −1
+    bins += _BINS // 2
+    totals, lows, highs = np.bincount(bins, weights, _BINS), np.full(_BINS, np.inf), np.zeros(_BINS)
+    np.minimum.at(lows, bins, least)
+    np.maximum.at(highs, bins, greatest)
+    filled = np.flatnonzero(totals > 0)
+    return Histogram(totals[filled].astype(np.float64), lows[filled], highs[filled], guess, binned=True)
+
+
+def middle(values: Floats) -> float:
+    """One of the values, near their median."""
+    some = np.sort(values[:: len(values) // FEW_VALUES + 1])
+    return float(some[(len(some) - 1) // 2])

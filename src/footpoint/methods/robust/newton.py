@@ -157,7 +157,7 @@ class Newton:
         elif equations.cholesky.rank < whole.cholesky.rank and self.least_curvature < 1:
             self.least_curvature = min(1e4 * self.least_curvature, 1.0)
         else:
-            self.curvature = Curvature(equations)
+            self.curvature = replace(self.objective.least_squares, equations=equations)
             return True
         return False
 

@@ -76,18 +76,23 @@ class Target:
         # Rᵀy is updated, never recomputed, so that the steps correct its rounding errors too.
         R, free = self.factor.R, (x > self.lower) & (x < self.upper)
         y, unclipped = np.zeros(len(R)), np.zeros(len(x))
+        lift = _lift(R, self.factor.rank)
+
+        def curvature(free: Mask) -> tuple[Floats, Floats]:
+            values, V = np.linalg.eigh((columns := R[:, free]) @ columns.T + lift)
+            return np.maximum(values, 0.0), V
+
         for _ in range(MOST_STEPS):
             x = np.clip(unclipped, self.lower, self.upper)
             gap = self._residual(x) - self.ridge * y
             if column_norms(gap) <= SETTLED * self._reach(x):
                 break
-            values, V = np.linalg.eigh((columns := R[:, free]) @ columns.T)
-            step = V @ (gap @ V / (np.maximum(values, 0.0) + self.ridge))
-            share = self._share(unclipped, shift := step @ R, step @ gap, self.ridge * (step @ step))
+            values, V = curvature(free)
+            step = V @ (gap @ V / (values + self.ridge))
+            share = self._share(unclipped, shift := step @ R, float(step @ gap), self.ridge * float(step @ step))
             y, unclipped = y + share * step, unclipped + share * shift
             free = (unclipped > self.lower) & (unclipped < self.upper)
-        weakest = max(np.linalg.eigvalsh((columns := R[:, free]) @ columns.T)[0], 0.0)
-        squares = 1 + self.lengths[free].max(initial=0.0) ** 2 / (weakest + self.ridge)
+        squares = 1 + self.lengths[free].max(initial=0.0) ** 2 / (curvature(free)[0][0] + self.ridge)
         misfit = ratio(column_norms(self._residual(x)), max(column_norms(self.lengths * x), self.factor.spread()[0]))
         return x, float(SETTLED * (np.sqrt(squares * len(x)) + squares * misfit))
 
@@ -107,3 +112,11 @@ class Target:
 
     def _reach(self, x: Floats) -> float:
         return float(column_norms(self.factor.C[:, 0]) + self.lengths @ np.abs(x))
+
+
+def _lift(R: Floats, rank: int) -> Floats | float:
+    """Curvature along the rows' dependences, such as centring leaves. They move no x, but rounding over λ would."""
+    if not 0 < rank < len(R):
+        return 0.0
+    values, V = np.linalg.eigh(R @ R.T)
+    return np.asarray(abs(values[-rank]) * V[:, :-rank] @ V[:, :-rank].T)
