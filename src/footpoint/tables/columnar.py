@@ -15,10 +15,10 @@ from footpoint.tables.numbers import decimal_mark
 from footpoint.tables.reading import Reading
 from footpoint.tables.source import PIECES_PER_TASK, Cells, Piece, Source, Wanted, damaged
 
-PIECE_VALUES = 1 << 19
+PIECE_VALUES = 1 << 20
 """Cells in a piece: enough to hide the cost of a call, few enough to stay near the processor's cache."""
 
-PARQUET_PIECES = 6
+PARQUET_PIECES = 3
 """A slice of Parquet also costs a walk through the row group that holds it, so it is this many times larger."""
 
 

@@ -2,8 +2,10 @@
 
 import operator
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib import import_module
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,6 +27,10 @@ from footpoint.tables.reading import Reading
 from footpoint.tables.tally import Tally
 
 T = TypeVar("T")
+
+LARGE_BYTES = 1 << 25
+NEEDED_LATER = ("footpoint.kernels.compile", "scipy.special")
+"""The fit of so large a table needs these. Loading them takes one core, so the others parse meanwhile."""
 
 JOINED_VALUES = 1 << 22
 """A and B are built once if they have no more numbers than this, and otherwise anew for each pass."""
@@ -167,11 +173,14 @@ def read_dataset(
         raise InputError("workers read the data for themselves, so a cluster needs files that they all can see")
     sources = open_sources(data, choice.wanted(), reading)
     chosen = plan(sources, choice, reading)
-    batches = (
-        LocalBatches(sources, chosen.parser, progress)
-        if client is None
-        else ClusterBatches(sources, chosen.parser, client)
-    )
+    with ThreadPoolExecutor(1) as loader:
+        if sum(source.size for source in sources) > LARGE_BYTES:
+            loader.map(import_module, NEEDED_LATER)
+        batches = (
+            LocalBatches(sources, chosen.parser, progress)
+            if client is None
+            else ClusterBatches(sources, chosen.parser, client)
+        )
     if batches.whole or not any(map(len, batches.held)):
         _require_rows(batches.tally, sources[0].names.owner)
     design = learn_transforms(learn_levels(chosen.design, batches, chosen.declared), batches)

@@ -17,7 +17,7 @@ from footpoint.tables.numbers import parse_numbers
 Wanted: TypeAlias = Mapping[int, bool]
 """The places of some columns, each with whether it is numeric. Numbers may still come as text."""
 
-PIECES_PER_TASK = 16
+PIECES_PER_TASK = 8
 """A cluster's scheduler spends about a millisecond on a task, so tasks are larger than pieces."""
 
 

@@ -29,7 +29,7 @@ from footpoint.tables.numbers import MISSING, decimal_mark
 from footpoint.tables.reading import Reading
 from footpoint.tables.source import PIECES_PER_TASK, Cells, Piece, Source, Wanted, damaged
 
-PIECE_BYTES = 1 << 22
+PIECE_BYTES = 1 << 23
 
 _COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -185,7 +185,7 @@ def _first_lines(text: IO[str], skip: int) -> Iterator[str]:
     for number, line in enumerate(islice(text, skip, skip + HEAD_ROWS)):
         yield line.removeprefix("\ufeff")
         size += len(line)
-        if size > PIECE_BYTES // 16 and number > 8:
+        if size > PIECE_BYTES // 32 and number > 8:
             return
 
 
@@ -195,11 +195,16 @@ def _whole_rows(stream: IO[Any]) -> bytes:
     def utf8(text: str | bytes) -> bytes:
         return text.encode() if isinstance(text, str) else text
 
-    rows = io.BytesIO(utf8(stream.read(PIECE_BYTES)))  # it grows in place, where bytes would be copied
-    end = rows.seek(0, io.SEEK_END) + PIECE_BYTES  # a stray quote, as in 5" nails, never closes
-    quotes = count(rows.getvalue(), '"') if b'"' in rows.getvalue() else 0
-    while rows.write(line := utf8(stream.readline())):
+    if isinstance(stream, io.BufferedReader):  # look ahead for the line end: joining would copy the piece
+        start = stream.seek(PIECE_BYTES, io.SEEK_CUR) - PIECE_BYTES
+        size = PIECE_BYTES + len(stream.readline())
+        stream.seek(start)
+        rows = stream.read(size)
+    else:
+        rows = utf8(stream.read(PIECE_BYTES)) + utf8(stream.readline())
+    quotes, rest = count(rows, '"') if b'"' in rows else 0, bytearray()
+    # A stray quote, as in 5" nails, never closes, so the search must end somewhere.
+    while quotes % 2 and len(rest) < PIECE_BYTES and (line := utf8(stream.readline())):
         quotes += line.count(b'"')
-        if quotes % 2 == 0 or rows.tell() > end:
-            break
-    return rows.getvalue()
+        rest += line
+    return rows + rest if rest else rows
