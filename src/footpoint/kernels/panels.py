@@ -77,6 +77,7 @@ def add_plain(left: Floats, i: int, right: Floats, at: int, rows: int, sums: Flo
     """Add the products of a strip of columns with a panel to sums[i : i + STRIP, j : j + WIDTH]."""
     s0 = s1 = s2 = s3 = s4 = s5 = spread(0.0)
     first, second, third = _place(i), _place(i + 2), _place(i + 4)  # no pair straddles two panels
+    _request(sums, i, i + STRIP, j)
     for row in range(0, rows * WIDTH, WIDTH):
         z = load(right, (at + row,))
         s0 = fma(get(left, (first + row,)), z, s0)
@@ -94,6 +95,14 @@ def add_plain(left: Floats, i: int, right: Floats, at: int, rows: int, sums: Flo
 
 
 @inline
+def _request(sums: Floats, begin: int, end: int, j: int) -> None:
+    """The sums of many columns outgrow the cache, so they are fetched while their products are formed."""
+    for i in range(begin, end):
+        prefetch(sums, (0, i, j))
+        prefetch(sums, (1, i, j))
+
+
+@inline
 def _add_loosely(sums: Floats, i: int, j: int, value: Lanes) -> None:
     """`add_into` at half the cost: the low part piles up until it is next added to the high part."""
     high, lost = two_sum(load(sums, (0, i, j)), value)
@@ -107,6 +116,7 @@ def add_extended(high: Floats, i: int, at: int, rows: int, norms: Floats, reach:
     s0, s1 = norms[i] * reach, norms[i + 1] * reach
     lost0 = lost1 = spread(0.0)
     first = _place(i)
+    _request(sums, i, i + 2, j)
     for row in range(0, rows * WIDTH, WIDTH):
         z = load(high, (at + row,))
         s0, lost0 = _offset_step(s0, lost0, get(high, (first + row,)), z)
