@@ -1,6 +1,6 @@
 import pytest
 
-from footpoint.tables import batches, columnar, text
+from footpoint.tables import batches, columnar, dataset, text
 
 
 @pytest.fixture
@@ -24,4 +24,9 @@ def small_pieces(monkeypatch):
 @pytest.fixture
 def stream(monkeypatch, small_pieces):
     """A call after which no table fits in memory."""
-    return lambda: monkeypatch.setattr(batches, "HELD_BYTES", 0)
+
+    def begin():
+        monkeypatch.setattr(batches, "HELD_BYTES", 0)
+        monkeypatch.setattr(dataset, "LARGE_BYTES", 0)
+
+    return begin

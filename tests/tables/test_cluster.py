@@ -57,7 +57,14 @@ def test_parts_on_a_cluster_give_the_answer_in_memory(client, data, tmp_path):
         assert (model.terms, model.rows, model.dropped) == (expected.terms, ROWS - 1, 1)
         assert_close(model.solution, expected.solution)
         assert place in next(finding.message for finding in model.findings if finding.code == "outliers")
-    assert 0.8 < fp.fit(tmp_path / "part0.parquet", "y", "x0", scheduler=client, holdout=0.2).test_error < 1.2
+
+
+def test_a_cluster_draws_the_same_splits_and_leaves_out_the_same_total(client, data, write):
+    data, options = data.select("shop", "x0", "y"), {"holdout": 0.2, "ridge": "auto", "findings": False}
+    path = write(data.write_csv() + f"Total,{data['x0'].sum()},{data['y'].sum()}\n")
+    found, expected = fp.fit(path, "y", scheduler=client, **options), fp.fit(data, "y", **options)
+    assert (found.rows, found.test_error) == (ROWS, pytest.approx(expected.test_error, rel=1e-9))
+    assert f"line {ROWS + 2}" in found.notes[-1]
 
 
 def test_faults_on_workers_come_back_as_messages(client, data, write):

@@ -40,11 +40,18 @@ def test_methods_work_on_streams(stream, options):
     held = fp.fit(frame(10), "y", "x*", holdout=0.3, group="lot", **options)
     stream()
     streamed = fp.fit(frame(10), "y", "x*", holdout=0.3, group="lot", **options)
-    # A stream's folds are drawn in another way, and its medians are estimates.
-    tolerance = 0.02 if "ridge" in options else 1e-4 if options.get("loss") == "huber" else 1e-9
-    np.testing.assert_allclose(streamed.solution.coef, held.solution.coef, rtol=tolerance)
-    assert streamed.test_error == pytest.approx(held.test_error, rel=0.25)
+    np.testing.assert_allclose(streamed.solution.coef, held.solution.coef, rtol=1e-9)
+    assert streamed.test_error == pytest.approx(held.test_error, rel=1e-9)
     assert [finding.code for finding in streamed.findings] == [finding.code for finding in held.findings]
+
+
+@pytest.mark.parametrize("split", ["grouped", "random"])
+def test_many_rows_are_split_as_in_memory(stream, monkeypatch, split):
+    monkeypatch.setattr("footpoint.selection.splits.RANKED_ROWS", 100)
+    held = fp.fit(frame(10), "y", "x*", holdout=0.3, split=split, ridge="auto")
+    stream()
+    streamed = fp.fit(frame(10), "y", "x*", holdout=0.3, split=split, ridge="auto")
+    assert (streamed.solution.ridge, streamed.test_error) == pytest.approx((held.solution.ridge, held.test_error))
 
 
 def test_a_target_that_is_missing_late_costs_the_others_no_row(stream):

@@ -17,13 +17,17 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from footpoint.arrays import Floats, Matrix
+from footpoint.arrays import Floats, Integers, Matrix
 from footpoint.errors import InputError
 from footpoint.factor.tall import SMALL_VALUES
 from footpoint.kernels.stir import stir
 from footpoint.rows import Access, Block, Rows
 
 Keys: TypeAlias = NDArray[np.uint64]
+Census: TypeAlias = tuple[Keys, Integers] | None
+"""The groups in the order of their first rows, and their sizes. None if they are more than `MOST_GROUPS`."""
+
+MOST_GROUPS = 1 << 20
 
 RANKED_ROWS = 1 << 14
 """With more distinct rows than this, chance alone brings each side within about a percent of its share."""
@@ -90,9 +94,11 @@ class Lottery:
         self.units: int | None = None
         """How many sets of rows can be placed apart, if they have been counted."""
         memory = rows.access is Access.MEMORY
-        grouped = memory and not random and rows.sample(1).groups is not None
-        if rows.count is not None and (rows.count <= RANKED_ROWS or grouped):
+        grouped = not random and rows.sample(1).groups is not None
+        if rows.count is not None and (rows.count <= RANKED_ROWS or (memory and grouped)):
             self._count(rows.transform(Block.weighted_rows))  # rows of weight zero are as good as absent
+        elif grouped:  # the same order and sizes, in memory that does not grow with the rows
+            self.common, self.sizes = rows.reduce(_block_census, _joint_census) or (self.common, self.sizes)
         elif memory and not random:
             keys, sizes = np.unique(_keys(rows.sample(SAMPLE_ROWS).weighted_rows(), random), return_counts=True)
             self.common, self.sizes = keys[sizes >= COMMON], sizes[sizes >= COMMON]
@@ -106,7 +112,8 @@ class Lottery:
         middles[order] = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
         if self.units is None:
             salt = np.random.default_rng(seed).integers(2**64, dtype=np.uint64)
-            return partial(_hashed_places, self.random, salt, self.common, middles)
+            rising = self.common.argsort()
+            return partial(_hashed_places, self.random, salt, self.common[rising], middles[rising])
         places = np.zeros(self.numbers.max(initial=-1) + 2)  # the last is for every later row, of weight zero
         places[self.numbers] = middles[self.unit_of_row]
         return lambda block: places.take(block.row_numbers, mode="clip")
@@ -196,6 +203,21 @@ def _hashed_places(random: bool, salt: np.uint64, common: Keys, middles: Floats,
         return places
     nearest = np.minimum(common.searchsorted(keys), len(common) - 1)
     return np.where(common[nearest] == keys, middles[nearest], places)
+
+
+def _census(keys: Keys, sizes: Integers) -> Census:
+    distinct, first, of_key = np.unique(keys, return_index=True, return_inverse=True)
+    order = first.argsort()
+    return (distinct[order], np.bincount(of_key, sizes)[order].astype(np.intp)) if len(order) <= MOST_GROUPS else None
+
+
+def _block_census(block: Block) -> Census:
+    keys = _keys(block.weighted_rows(), random=False)
+    return _census(keys, np.ones(len(keys), np.intp))
+
+
+def _joint_census(left: Census, right: Census) -> Census:
+    return left and right and _census(np.r_[left[0], right[0]], np.r_[left[1], right[1]])
 
 
 def _linked(rows: Rows) -> Keys:

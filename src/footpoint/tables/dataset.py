@@ -1,7 +1,7 @@
 """A table as the rows of a problem, with names."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,6 +24,7 @@ from footpoint.tables.design import Design
 from footpoint.tables.inputs import Data, input_paths, open_sources
 from footpoint.tables.learn import learn_levels, learn_transforms, require_factor_memory
 from footpoint.tables.reading import Reading
+from footpoint.tables.source import Source
 from footpoint.tables.tally import Tally
 
 T = TypeVar("T")
@@ -62,7 +63,8 @@ class TableRows(Rows):
     def __init__(self, batches: Batches, layout: Layout, chosen: Callable[[Batch], Mask] | None = None) -> None:
         self.batches, self.layout, self.chosen = batches, layout, chosen
         self.n, self.k = layout.design.n, len(layout.design.targets)
-        self.count = batches.tally.used if batches.whole else None
+        # Few rows are split exactly, also on a cluster, and that needs their count.
+        self.count = batches.tally.used if batches.whole or not _is_large(batches.sources) else None
         self.access = Access.MEMORY if batches.whole else Access.REREAD
 
     def reduce(self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
@@ -81,7 +83,7 @@ class TableRows(Rows):
         return Block.join([self.layout.block(part[self.chosen(part)] if self.chosen else part) for part in parts])
 
     def load(self) -> Block:
-        if isinstance(self.batches, ClusterBatches):
+        if isinstance(self.batches, ClusterBatches) and self.count is None:
             raise InputError("this method needs all rows on one machine: fit without --scheduler")
         rows, width = self.batches.tally.used, 2 * self.layout.design.stored if self.layout.sparse else self.n
         purpose = f"this method holds all {rows:,} rows at once, and so"
@@ -129,7 +131,7 @@ class Dataset:
     def rows(self) -> Rows:
         """B holds NaN only where a row lacks some of several targets: see `tally.partial`."""
         rows = TableRows(self.batches, self.layout)
-        if rows.count is not None and rows.count * (rows.n + rows.k) <= JOINED_VALUES:
+        if self.batches.whole and self.tally.used * (rows.n + rows.k) <= JOINED_VALUES:
             return ArrayRows(rows.load())
         return rows
 
@@ -174,7 +176,7 @@ def read_dataset(
     sources = open_sources(data, choice.wanted(), reading)
     chosen = plan(sources, choice, reading)
     with ThreadPoolExecutor(1) as loader:
-        if sum(source.size for source in sources) > LARGE_BYTES:
+        if _is_large(sources):
             loader.map(import_module, NEEDED_LATER)
         batches = (
             LocalBatches(sources, chosen.parser, progress)
@@ -188,6 +190,10 @@ def read_dataset(
     small = batches.whole and batches.tally.used * (design.n + len(design.targets)) <= JOINED_VALUES
     sparse = not small and design.stored < SPARSE_DENSITY * design.n
     return Dataset(batches, Layout(design, chosen.parser.weights, chosen.group, sparse), chosen.notes)
+
+
+def _is_large(sources: Sequence[Source]) -> bool:
+    return sum(source.size for source in sources) > LARGE_BYTES
 
 
 def _require_rows(tally: Tally, owner: str) -> None:
