@@ -54,6 +54,8 @@ def absolute(m, n, method, must):
 
 
 huber(200_000, 50, must=4)
+huber(5000, 20, must=1)
 huber(1000, 5, must=1)
 absolute(200_000, 50, "pfn", must=2)
+absolute(5000, 20, "fn", must=1)
 absolute(1000, 5, "fn", must=1)

@@ -33,8 +33,19 @@ def ridge(m, n, k, must):
     def build():
         A, B = gaussian(m, n, k)
         peers = {"RidgeCV": lambda: RidgeCV(np.logspace(-3, 5, 50)).fit(A, B)}
-        return Contest(lambda: fp.solve(A, B, intercept=True, ridge="auto"), peers, training_error(A, B))
+        also = {"RidgeCV, its three default values": lambda: RidgeCV().fit(A, B)}
+        return Contest(lambda: fp.solve(A, B, intercept=True, ridge="auto"), peers, training_error(A, B), also)
 
 
 ridge(200_000, 50, 1, must=25)
+ridge(300, 30, 1, must=1)
+ridge(5000, 20, 20, must=1)
 ridge(60, 400, 1, must=1)
+ridge(200, 2000, 1, must=1)
+
+
+@case("200×2,000×1, 5 components")
+def wide_components():
+    A, b = gaussian(200, 2000, 1)
+    peers = {"PCA and regression": lambda: make_pipeline(PCA(5), LinearRegression()).fit(A, b)}
+    return Contest(lambda: fp.solve(A, b, intercept=True, components=5), peers, training_error(A, b))

@@ -232,3 +232,16 @@ def test_counts_of_components_that_differ_are_listed_and_saved(tmp_path):
     assert fp.load(tmp_path / "model").solution.components.tolist() == [3, 1]
     assert "1 to 3 components of A" in str(model.solution.route)
     assert fp.solve(A, B, components=2, missing="drop").components == 2
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_targets_with_fewer_rows_than_columns_get_the_shortest_answer_side_by_side(intercept):
+    rng = np.random.default_rng(0)
+    A, B = rng.normal(size=(12, 20)) * rng.uniform(0.5, 2, 20), rng.normal(size=(12, 30))
+    B[3:][rng.random((9, 30)) < 0.5] = np.nan
+    fit = fp.solve(A, B, intercept=intercept, missing="drop")
+    assert fit.route.reason == "one small problem for each target"
+    for t, known in enumerate(~np.isnan(B.T)):
+        own = A[known] - intercept * A[known].mean(axis=0)
+        assert fit.coef[:, t] == pytest.approx(np.linalg.pinv(own, rcond=1e-10) @ B[known, t], abs=1e-13)
+        assert fit.predict(A[known])[:, t] == pytest.approx(B[known, t], abs=1e-13)

@@ -66,3 +66,14 @@ def test_the_groups_of_the_folds_are_not_ignored():
 def test_options_of_the_wrong_kind_are_named(options):
     with pytest.raises(fp.InputError, match=next(iter(options))):
         fp.sweep(np.eye(9), np.arange(9), over="ridge", **options)
+
+
+@pytest.mark.parametrize("units", [1.0, np.geomspace(1e-6, 1e6, 40)])
+def test_the_default_penalties_run_from_no_effect_to_no_fit(units):
+    rng = np.random.default_rng(0)
+    A = rng.normal(size=(2000, 40))
+    result = fp.sweep(A * units, A @ rng.normal(size=40) + 40 * rng.normal(size=2000), over="ridge")
+    assert result.train_error[0] == pytest.approx(result.floor[0], rel=1e-6)
+    assert result.train_error[-1] == pytest.approx(1, abs=1e-3)
+    assert result.values[0] < result.best < result.values[-1]
+    assert 16 <= len(result.values) <= 35

@@ -17,7 +17,7 @@ from footpoint.api import robust
 from footpoint.api.options import Options
 from footpoint.api.solve import solve_rows
 from footpoint.methods import absolute
-from footpoint.methods.robust import newton
+from footpoint.methods.robust import bands, newton
 from footpoint.rows import Block
 from tests.problems import conditioned, promised_error, rational, rounded
 from tests.streams import StreamRows
@@ -191,7 +191,7 @@ def test_clipping_refits_the_intercept_under_the_same_loss(loss):
 @both
 def test_an_unchecked_answer_is_never_returned(loss, monkeypatch):
     monkeypatch.setattr(newton, "MOST_STEPS", 2)
-    monkeypatch.setattr(absolute, "interior_point", lambda Z, b, *_: (np.zeros(Z.shape[1]), np.sign(b)))
+    monkeypatch.setattr(bands, "interior_point", lambda Z, b, *_: (np.zeros(Z.shape[1]), np.sign(b)))
     with pytest.raises(fp.ConvergenceError, match="target 0"):
         fp.solve(*noisy(50, 3), loss=loss)
 

@@ -17,7 +17,7 @@ from footpoint.errors import InputError, MissingValueError
 from footpoint.factor.tall import Tall
 from footpoint.rows import Access, ArrayRows, Block, Rows
 from footpoint.rows.cells import Cells, for_targets, has_cell_weights, own_rows
-from footpoint.rows.memory import BLOCK_VALUES
+from footpoint.rows.memory import BLOCK_VALUES, THREAD_VALUES
 from footpoint.rows.threads import THREADS, serial_blas, threaded_map
 from footpoint.solution import Loss, Solution
 
@@ -26,8 +26,11 @@ Solver = Callable[[Rows, Options], Solution]
 PILOT_TARGETS = 64
 """Targets that are looked at to judge whether patterns are many."""
 
-MANY_PATTERNS = 16
-"""Fewer than this among those do not repay solving each target by itself."""
+FEW_PATTERNS, PATTERN_SHARE = 4, 1 / 4
+"""Fewer patterns than this, or than this share of those targets, do not repay solving each target by itself."""
+
+GLANCE_VALUES = 1 << 12
+"""Numbers that are searched for a NaN before the data is taken to be complete."""
 
 SEPARATE_WORK = 1 << 22
 """A target whose rows times n² come to more is solved sooner by the tall route, Python's share included."""
@@ -46,11 +49,11 @@ def solve_cells(rows: Rows, options: Options, solve: Solver) -> Solution:
     drop, cell_weights = options.missing == "drop", has_cell_weights(rows)
     if not (drop or cell_weights):
         return solve(rows, options)
-    if not cell_weights:
+    if not (cell_weights or _shows_nan(rows)):
         with suppress(MissingValueError):  # a pass stops at the first NaN, and complete data pays nothing
             return solve(rows, options)
     if rows.k == 1 and not cell_weights and 2 * rows.n < (rows.count or np.inf):
-        return solve(for_targets(rows, np.arange(1), rows.count), options)
+        return solve(_own(rows, np.arange(1), rows.count), options)
     each = _Options(options, rows.n, rows.k)
     reducible = not (options.automatic or options.loss_kind in (Loss.HUBER, Loss.ABSOLUTE) or rows.complex)
     with serial_blas():
@@ -109,41 +112,55 @@ def _in_turn(rows: Rows, drop: bool, options: _Options, solve: Solver) -> Iterat
         yield part
     for targets in grouped(np.flatnonzero(left), patterns.labels[left]):
         count = int(patterns.counts[targets[0]])
-        own = for_targets(rows, targets, count)
-        if rows.access is Access.MEMORY and count * (rows.n + len(targets)) <= BLOCK_VALUES:  # pick them only once
-            own = ArrayRows(own_rows(rows.whole, targets) if isinstance(rows, ArrayRows) else own.load())
         try:
-            yield _Part(targets, solve(own, options.of(targets)))
+            yield _Part(targets, solve(_own(rows, targets, count), options.of(targets)))
         except InputError as error:
             if len(targets) == rows.k:
                 raise
             raise InputError(f"for target {targets[0]}, with its {count:,} rows: {error}") from None
 
 
+def _shows_nan(rows: Rows) -> bool:
+    """Whether a glance finds one."""
+    some = rows.sample(GLANCE_VALUES // (rows.n + rows.k) + 1)
+    return any(np.isnan(values).any() for values in (some.A.data if some.sparse else some.A, some.B))
+
+
+def _own(rows: Rows, targets: Integers, count: int | None) -> Rows:
+    """The problem of these targets, whose rows are picked only once if they are few."""
+    own = for_targets(rows, targets, count)
+    if rows.access is not Access.MEMORY or count is None or count * (rows.n + len(targets)) > BLOCK_VALUES:
+        return own
+    return ArrayRows(own_rows(rows.whole, targets) if isinstance(rows, ArrayRows) else own.load())
+
+
 def _separable(rows: Rows, drop: bool, options: Options) -> bool:
     """Whether these are many small problems of the kind that one kernel solves."""
     plain = options.loss_kind is Loss.SQUARED and set(options.used) <= {"ridge", "clip"} and not options.automatic
-    if not plain or rows.access is not Access.MEMORY or rows.complex or rows.k < MANY_PATTERNS or rows.n == 0:
+    if not plain or rows.access is not Access.MEMORY or rows.complex or rows.k < FEW_PATTERNS or rows.n == 0:
         return False
     some = slice(None, None, rows.k // PILOT_TARGETS | 1)
     pilot = Patterns.of(Cells.of(rows.sample(BLOCK_VALUES // PILOT_TARGETS), drop, some))
     height = pilot.counts.mean() * max((rows.count or 0) * PILOT_TARGETS / BLOCK_VALUES, 1.0)
-    return len(pilot.groups) >= MANY_PATTERNS and max(height, rows.n) * rows.n**2 <= SEPARATE_WORK
+    many = len(set(pilot.keys.tolist())) >= max(FEW_PATTERNS, PATTERN_SHARE * len(pilot.keys))
+    return many and max(height, rows.n) * rows.n**2 <= SEPARATE_WORK
 
 
 def _side_by_side(whole: Block, drop: bool, options: _Options) -> tuple[Patterns, list[_Part]]:
-    from footpoint.factor.separate import solve_share, vouched
+    from footpoint.factor.separate import Separate
 
     centre, k = options.whole.intercept, options.k
 
-    def solve(span: tuple[int, int]) -> tuple[Patterns, Any]:
+    def solve(span: tuple[int, int]) -> tuple[Patterns, Separate]:
         cells = Cells.of(whole, drop, slice(*span))
-        return Patterns.of(cells), solve_share(whole.A, cells, options.ridges[slice(*span)], centre)
+        return Patterns.of(cells), Separate.of(whole.A, cells, options.ridges[slice(*span)], centre)
 
-    count = min(THREADS * -(-whole.B.size // (BLOCK_VALUES * THREADS)), k // (MANY_PATTERNS // 2))
-    found, shares = zip(*threaded_map(solve, pairwise(k * i // count for i in range(count + 1))), strict=True)
+    rounds, work = -(-whole.B.size // (BLOCK_VALUES * THREADS)), whole.B.size * whole.A.shape[1]
+    count = min(THREADS * rounds, k, work // THREAD_VALUES + 1)
+    spans = pairwise(k * i // count for i in range(count + 1))
+    found, shares = zip(*(threaded_map if count > 1 else map)(solve, spans), strict=True)
     patterns = Patterns(np.concatenate([p.keys for p in found]), np.concatenate([p.counts for p in found]))
-    targets, estimate, factors = vouched(list(shares), patterns.labels, patterns.counts, centre, options.whole.clip)
+    targets, estimate, factors = Separate.join(list(shares)).vouched(patterns.labels, options.whole.clip)
     if len(targets) == 0:
         return patterns, []
     solution = as_solution(estimate, factors[0], options.of(targets))

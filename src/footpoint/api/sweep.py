@@ -29,8 +29,8 @@ from footpoint.solution import Loss
 
 SWEEPS = ("components", "target_components", "ridge", "rows")
 
-POINTS = 25
-"""Values tried by default for a penalty; half as many for the number of rows, where each needs a pass."""
+PENALTIES, ROW_COUNTS = 32, 12
+"""About the most values that are tried by default."""
 
 SAMPLE_SEEDS = 1 << 32
 """Added to the seeds that sample rows, so that they are not those that split them."""
@@ -168,10 +168,11 @@ def _complete(block: Block) -> Block:
 def _default_values(over: str, spectrum: Floats, targets: Floats, training: float) -> Any:
     if over == "ridge":
         low, high = ridge_range([spectrum])
-        return np.logspace(low - 2, high + 1, POINTS)
+        step = 2 ** np.ceil(np.log2((high - low) / PENALTIES))  # so that powers of ten are among them
+        return 10 ** (step * np.arange(np.floor(low / step), np.ceil(high / step) + 1))
     if over == "rows":
         least = min(max(len(spectrum) / 2, 4), training)
-        return np.unique(np.geomspace(least, training, POINTS // 2).round().astype(np.intp))
+        return np.unique(np.geomspace(least, training, ROW_COUNTS).round().astype(np.intp))
     return np.arange(1, max(len(spectrum if over == "components" else targets), 1) + 1)
 
 

@@ -15,8 +15,8 @@ Curve: TypeAlias = Callable[[Fold, Setting, str, Floats], Floats]
 REACH = 4
 """A penalty this many decades above σ₁² leaves nothing of the fit, and one as far below σₙ² takes nothing visible."""
 
-NEGLIGIBLE = (16, 12, 8)
-"""Decades below σₙ² that stand in for no penalty at all, which data without noise calls for."""
+NEGLIGIBLE = (12, 8, 4)
+"""Decades further below that stand in for no penalty at all, which data without noise calls for."""
 
 FINE_STEPS = 8
 """Penalties tried between the neighbours of the best half decade: enough for a curve that is flat at its least."""
@@ -49,17 +49,17 @@ def choose(folds: Sequence[Fold], setting: Setting, options: Sequence[str], curv
 
 
 def ridge_range(spectra: Sequence[Floats]) -> tuple[float, float]:
-    """The base-10 logarithms of the least and the greatest squared singular value, kept within float64's range."""
+    """The base-10 logarithms of the penalties between which a fit changes, kept within float64's range."""
     values = np.concatenate(spectra)
     values = values[values > 0]
     low, high = np.clip(2 * np.log10([values.min(), values.max()]), -280, 300) if len(values) else (0.0, 0.0)
-    return float(low), float(high)
+    return float(low) - REACH, float(high) + REACH
 
 
 def best_ridge(spectra: Sequence[Floats], errors: Callable[[Floats], Floats]) -> Validation:
-    """Among half decades that reach well past these singular values, and then closely about the best of those."""
+    """Among the half decades that matter for these singular values, and then closely about the best of those."""
     low, high = ridge_range(spectra)
-    decades = np.arange(np.floor(low) - REACH, high + REACH + 0.5, 0.5)
+    decades = np.arange(np.floor(low), high + 0.5, 0.5)
     powers = np.concatenate([np.subtract(low, NEGLIGIBLE), decades])
     curve = errors(10.0**powers)
     best = _simplest(curve, last=True)

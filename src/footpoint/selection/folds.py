@@ -28,7 +28,7 @@ T = TypeVar("T")
 Labels: TypeAlias = Callable[[Block], Integers]
 """From a block to the part that each of its rows belongs to."""
 
-DIRECT_VALUES, DIRECT_HEIGHT = 1 << 22, 64
+DIRECT_VALUES, DIRECT_HEIGHT = 1 << 21, 64
 """The direct way reads all rows for each fold. It pays up to this many numbers in all, or rows for each column."""
 
 THREAD_COLUMNS = 64
@@ -106,8 +106,10 @@ class Validator:
         rows = self.rows
         if rows.access is not Access.MEMORY or rows.count is None:
             return False
-        height = count * rows.count
-        return height <= DIRECT_HEIGHT * rows.n or height * (rows.n + rows.k) <= DIRECT_VALUES
+        height = max(count, Folds.count) * rows.count  # sorting the rows costs as much as a few folds
+        if height * (rows.n + rows.k) <= DIRECT_VALUES:
+            return True
+        return height <= DIRECT_HEIGHT * rows.n and not rows.sample(1).sparse
 
     def _each(self, fold: Callable[[int], Fold], parts: Iterable[int]) -> list[Fold]:
         return list(threaded_map(fold, parts) if self.rows.n >= THREAD_COLUMNS else map(fold, parts))

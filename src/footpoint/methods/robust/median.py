@@ -29,7 +29,10 @@ _BINS = 2 * (_LAST - _FIRST + 1)
 
 @dataclass(frozen=True)
 class Histogram:
-    """Bins of values that are not negative. While the values are few, each is a bin. Those with one guess add."""
+    """Bins, in order, of values that are not negative. While those are few, each is a bin.
+
+    Histograms about the same guess add.
+    """
 
     weights: Floats
     least: Floats
@@ -42,7 +45,11 @@ class Histogram:
         """The weights must be positive."""
         if len(values) > FEW_VALUES:
             return _binned(weights, values, values, guess)
-        return Histogram(np.ones(len(values)) if weights is None else weights, values, values, guess)
+        if weights is None:
+            weights, values = np.ones(len(values)), np.sort(values)
+        else:
+            weights, values = weights[order := values.argsort()], values[order]
+        return Histogram(weights, values, values, guess)
 
     def __add__(self, other: "Histogram") -> "Histogram":
         pairs = (self.weights, other.weights), (self.least, other.least), (self.greatest, other.greatest)
@@ -53,15 +60,13 @@ class Histogram:
 
     def median(self) -> tuple[float, float]:
         """The median, as if each value were repeated by its weight, and a bound on its error."""
-        order = self.least.argsort()
-        totals = self.weights[order].cumsum()
+        totals = self.weights.cumsum()
         half = totals[-1] / 2
-        places = totals.searchsorted([half * (1 - EVEN_SPLIT), half * (1 + EVEN_SPLIT)])
-        lower, upper = order[places]
+        lower, upper = totals.searchsorted([half * (1 - EVEN_SPLIT), half * (1 + EVEN_SPLIT)]).tolist()
         if lower != upper:
             return float(self.greatest[lower] + self.least[upper]) / 2, 0.0
         width = self.greatest[lower] - self.least[lower]
-        return float(self.greatest[lower] - width * ((totals[places[0]] - half) / self.weights[lower])), float(width)
+        return float(self.greatest[lower] - width * ((totals[lower] - half) / self.weights[lower])), float(width)
 
 
 def _binned(weights: Floats | None, least: Floats, greatest: Floats, guess: float) -> Histogram:
