@@ -73,3 +73,10 @@ def test_exported_names_stay_text_and_numbers_keep_their_digits(tmp_path):
     assert header == ["term_", "term", "'=y"]
     assert [row[0] for row in rows] == ["(intercept)", "'=1+1", "'@SUM(A1)", "-5", '\'+a,"b"', "^x.*$"]
     np.testing.assert_array_equal(np.array(rows)[1:, 1:].astype(float), model.solution.coef)
+
+
+def test_kept_columns_are_copied_as_written(tmp_path):
+    (path := tmp_path / "new.csv").write_text("country,t\nNA,1\nnull,NA\nSource: us\n")
+    table = fp.fit({"t": [0, 1, 2], "y": [1, 2, 3]}, "y", findings=False).predict_table(path, keep="country")
+    assert table["country"].to_list() == ["NA", "null"]
+    assert table["y"].to_list() == [pytest.approx(2), None]

@@ -71,6 +71,8 @@ SAVED = {
     "names in single quotes": "'area','rate','price'\n" + BODY,
     "units": HEADER + "\nm2,1/s,$\n" + BODY,
     "comments among the rows": CLEAN.replace("\n850", "\n# paused, for a while, here\n#\n850") + "# end\r\n",
+    "ruled": "-----\n" + CLEAN + "-----\n\x1a",
+    "minus last, wide digits": CLEAN.replace("-0.25", "0.25-").replace("1.5", "１．５"),
     "source": CLEAN + "Source: our own survey\n",
     "notes": CLEAN + '\nNotes\n* provisional, 2024\n"Areas are rounded,\nrates are not",,\n© 2024 Us, Inc., 3, 4\n\n',
     "notes below aligned text": each_line("{:>8} {:>8} {:>12}") + "\nSource: table 4 of 2024\nAll figures rounded",
@@ -105,7 +107,7 @@ def test_the_header_is_found_from_the_target_alone(write, name):
     np.testing.assert_array_equal(read(write(SAVED[name]), x=()), VALUES)
 
 
-@pytest.mark.parametrize("title", ["", "Run 5\n\n", "# 3 columns\n"])
+@pytest.mark.parametrize("title", ["", "\ufeff", "Run 5\n\n", "# 3 columns\n"])
 @pytest.mark.parametrize("sep", [",", "  ", ";"])
 def test_columns_without_a_header_are_numbered(write, title, sep):
     body = BODY.replace(",", sep).replace(".", "," if sep == ";" else ".")

@@ -87,13 +87,14 @@ def lines(first, last, header="x,y", count=20):
         (lines("0;1", "0,5;2", "x;y"), ("x",), 0.5),
         (lines("0\t1", "0,5\t2", "x\ty"), ("x",), 0.5),
         (lines("1,250;1", "1,25;2", "x;y"), ("x",), 1.25),
+        (lines("0,5;1", "1.250;2", "x;y"), ("x",), 1250),
         (lines("NA,1", "7,2"), ("x",), 7),
         (lines("a,1", "b,2"), ("x[b]",), 1),
         (lines(",1", "b,2\na,3\nb,2"), ("x[b]",), 1),
         (lines('"a\nb",1', '"c\n,d",2'), ("x[c ,d]",), 1),
         (lines("01/02/1970,1", "01/13/1970,2"), ("x",), 12),
     ],
-    ids=["decimals", "commas", "tabs", "ambiguous", "gaps", "level", "late text", "long cells", "dates"],
+    ids=["decimals", "commas", "tabs", "ambiguous", "thousands", "gaps", "level", "late text", "long cells", "dates"],
 )
 def test_first_rows_unlike_the_rest(write, stream, content, terms, last):
     stream()

@@ -26,6 +26,7 @@ def predict(
     check_outputs([output], [model, *input_paths(files)])
     fitted = load(model)
     outside, incomplete, empty, first = 0, 0, 0, None
+    notes: dict[str, None] = {}
     with text_output(output) as stream:
         for part, (frame, batch) in enumerate(fitted.predict_batches(files, interval, keep or (), reading)):
             write_csv(frame, stream, header=part == 0)
@@ -34,6 +35,9 @@ def predict(
             outside += reasons.count()
             incomplete += int(fitted.design.incomplete(batch).sum())
             empty += batch.tally.empty
+            notes |= dict.fromkeys(batch.tally.notes)
+    for text in notes:
+        note(text)
     if outside:
         note(f"warning: {counted(outside, 'row')} far outside the training data; first, {first}")
     if incomplete:

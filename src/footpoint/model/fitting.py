@@ -125,7 +125,7 @@ def fit_table(
             holdout,
             scores,
             diagnosis.findings if findings else (),
-            dataset.layout.weights,
+            dataset.assembly.weights,
             reading.na,
             diagnosis.survey if findings else None,
             tuple(str(path.absolute()) for path in input_paths(data)),

@@ -213,13 +213,16 @@ def _check(model: Model) -> None:
         (solution.residual_norms, (k,)),
     ]
     shapes += [(model.extent.low, (inputs,)), (model.extent.high, (inputs,))]
-    for factor, _ in solution.parts():
+    for factor, targets in solution.parts():
         shapes += [(factor.mean_A, (n,)), (factor.norms, (n,)), (factor.identified, (n,))]
+        shapes += [(part, targets.shape) for part in (factor.mean_B, factor.leftover)]
         if factor.triangular:
             shapes += [(factor.R, (factor.rank, n)), (factor.inverse, (n, factor.rank))]
     for array, shape in shapes:
         if array.shape != shape:
             raise ValueError(f"an array has the shape {array.shape} where its terms need {shape}")
+    if (model.holdout is None) != (model.scores is None):
+        raise ValueError("it has scores without a holdout, or a holdout without scores")
     design.check()
     model.inference.intervals(np.zeros((1, n)))
 

@@ -102,17 +102,18 @@ class Parser:
         wanted = {source.names.place(name): False for name in self.verbatim}
         for place, column in zip(places, self.columns, strict=True):
             wanted[place] = wanted.get(place, True) and column.kind is Kind.NUMBER
-        labelling = [] if self.totals is None else label_places(source)
+        valued = {place for place, column in zip(places, self.columns, strict=True) if column.kind is not Kind.TEXT}
+        labelling = {} if self.totals is None else {place: place in valued for place in label_places(source)}
         wanted = {place: bool(source.plainly_numeric[place]) for place in labelling} | wanted
         return lambda piece: self._parse(piece.read(wanted), places, labelling, source)
 
-    def _parse(self, cells: Cells, places: list[int], labelling: list[int], source: Source) -> Batch:
+    def _parse(self, cells: Cells, places: list[int], labelling: dict[int, bool], source: Source) -> Batch:
+        """`labelling` has the columns that may label a total, each with whether its values are used."""
         texts = {place: text for place in labelling if (text := cells.frame[str(place)]).dtype == pl.String}
         labels = np.zeros(len(cells.lines), np.int8)
         for place, text in texts.items():
             labels = np.maximum(labels, own := labels_of(text, first=place == 0))
-            valued = any(p == place and c.kind is not Kind.TEXT for p, c in zip(places, self.columns, strict=True))
-            if valued and (worded := own >= Label.PARTLY).any():  # "Total" among years is no stray word
+            if labelling[place] and (worded := own >= Label.PARTLY).any():  # "Total" among years is no stray word
                 cells = replace(cells, frame=cells.frame.with_columns(text.set(pl.Series(worded), None)))
         batch, owner = self._convert(cells, places, source), source.names.owner
         if self.totals and owner in self.totals:

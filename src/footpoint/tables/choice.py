@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import polars as pl
 
@@ -82,7 +83,7 @@ def plan(sources: Sequence[Source], choice: Choice, reading: Reading) -> Plan:
     targets = [Variable(name, name) for name in names.select(choice.y)]
     formula = None if choice.formula is None else Formula.parse(choice.formula)
     if formula:
-        targets += [to_variable(*factor, lambda name: _resolve(names, name)) for factor in formula.targets]
+        targets += [to_variable(*factor, partial(_resolve, names)) for factor in formula.targets]
         declared += [names.all[names.place(name)] for name in formula.categories()]
     measured = list(dict.fromkeys(name for target in targets for name in _columns_of(target)))
     notes = list(sources[0].notes)
@@ -92,10 +93,8 @@ def plan(sources: Sequence[Source], choice: Choice, reading: Reading) -> Plan:
         return _numeric_columns(sources, [name for name in names.all if name not in taken], declared, reading, notes)
 
     if formula:
-        probe = Formula.parse(str(choice.formula), ["\N{OBJECT REPLACEMENT CHARACTER}"])
-        if probe.mentions() != formula.mentions():  # it has a dot
-            formula = Formula.parse(str(choice.formula), others())
-        terms = [[to_variable(*f, lambda name: _resolve(names, name)) for f in term] for term in formula.terms]
+        factors = Formula.parse(formula.text, others()).terms if formula.has_dot else formula.terms
+        terms = [[to_variable(*factor, partial(_resolve, names)) for factor in term] for term in factors]
     else:
         chosen = _predictors(names, choice.x, measured, weights) if choice.x else others()
         terms = [[Variable(name, name)] for name in chosen]
@@ -115,8 +114,8 @@ def plan(sources: Sequence[Source], choice: Choice, reading: Reading) -> Plan:
     notes += [f"Column {c.name!r} is in {UNIT}." for c in inputs if c.kind is Kind.DATE]
     types = zip(names.all, sources[0].head.dtypes, strict=True)
     declared += [name for name, kind in types if kind in (pl.Categorical, pl.Enum)]
-    parser = _parser(design, measured, weights, group, reading)
-    return Plan(design, replace(parser, missing=choice.missing), tuple(group), frozenset(declared), tuple(notes))
+    parser = replace(_parser(design, measured, weights, group, reading), missing=choice.missing)
+    return Plan(design, parser, tuple(group), frozenset(declared), tuple(notes))
 
 
 def _resolve(names: Names, name: str) -> str | None:

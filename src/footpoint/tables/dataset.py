@@ -38,7 +38,7 @@ JOINED_VALUES = 1 << 22
 
 
 @dataclass(frozen=True)
-class Layout:
+class Assembly:
     """How a batch becomes a block. It is small, and travels to workers."""
 
     design: Design
@@ -60,19 +60,19 @@ class Layout:
 
 
 class TableRows(Rows):
-    def __init__(self, batches: Batches, layout: Layout, chosen: Callable[[Batch], Mask] | None = None) -> None:
-        self.batches, self.layout, self.chosen = batches, layout, chosen
-        self.n, self.k = layout.design.n, len(layout.design.targets)
+    def __init__(self, batches: Batches, assembly: Assembly, chosen: Callable[[Batch], Mask] | None = None) -> None:
+        self.batches, self.assembly, self.chosen = batches, assembly, chosen
+        self.n, self.k = assembly.design.n, len(assembly.design.targets)
         # Few rows are split exactly, also on a cluster, and that needs their count.
         self.count = batches.tally.used if batches.whole or not _is_large(batches.sources) else None
         self.access = Access.MEMORY if batches.whole else Access.REREAD
 
     def reduce(self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
-        layout, chosen = self.layout, self.chosen
+        assembly, chosen = self.assembly, self.chosen
 
         def each(batch: Batch) -> T:
-            parts = (part[chosen(part)] if chosen else part for part in layout.design.slices(batch, layout.sparse))
-            return tree_reduce(combine, (function(layout.block(part)) for part in parts))
+            parts = (part[chosen(part)] if chosen else part for part in assembly.design.slices(batch, assembly.sparse))
+            return tree_reduce(combine, (function(assembly.block(part)) for part in parts))
 
         return self.batches.reduce(each, combine)
 
@@ -80,12 +80,12 @@ class TableRows(Rows):
         held = self.batches.held
         step = sum(map(len, held)) // max(size, 1) + 1 | 1
         parts = (batch[place % step :: step] for place, batch in enumerate(held))
-        return Block.join([self.layout.block(part[self.chosen(part)] if self.chosen else part) for part in parts])
+        return Block.join([self.assembly.block(part[self.chosen(part)] if self.chosen else part) for part in parts])
 
     def load(self) -> Block:
         if isinstance(self.batches, ClusterBatches) and self.count is None:
             raise InputError("this method needs all rows on one machine: fit without --scheduler")
-        rows, width = self.batches.tally.used, 2 * self.layout.design.stored if self.layout.sparse else self.n
+        rows, width = self.batches.tally.used, 2 * self.assembly.design.stored if self.assembly.sparse else self.n
         purpose = f"this method holds all {rows:,} rows at once, and so"
         require_memory(16.0 * rows * (width + self.k), purpose, "use fewer rows, or squared or Huber loss")
         return super().load()
@@ -96,13 +96,13 @@ class Dataset:
     """The rows of A and B from a table, and what is known about their columns."""
 
     batches: Batches
-    layout: Layout
+    assembly: Assembly
     choices: tuple[str, ...]
     """The notes that the top of the table gave rise to."""
 
     @property
     def design(self) -> Design:
-        return self.layout.design
+        return self.assembly.design
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -130,7 +130,7 @@ class Dataset:
     @cached_property
     def rows(self) -> Rows:
         """B holds NaN only where a row lacks some of several targets: see `tally.partial`."""
-        rows = TableRows(self.batches, self.layout)
+        rows = TableRows(self.batches, self.assembly)
         if self.batches.whole and self.tally.used * (rows.n + rows.k) <= JOINED_VALUES:
             return ArrayRows(rows.load())
         return rows
@@ -147,14 +147,14 @@ class Dataset:
         return (self._relearnt(places, holdout.share) for places in draws(self.rows, holdout))
 
     def _relearnt(self, places: Callable[[Block], Any], share: float) -> tuple[Rows, Rows]:
-        layout = self.layout
+        assembly = self.assembly
 
         def training(batch: Batch) -> Mask:
             return np.concatenate(
-                [places(layout.block(part)) >= share for part in layout.design.slices(batch, layout.sparse)]
+                [places(assembly.block(part)) >= share for part in assembly.design.slices(batch, assembly.sparse)]
             )
 
-        learnt = replace(layout, design=learn_transforms(self.design, self.batches, training))
+        learnt = replace(assembly, design=learn_transforms(self.design, self.batches, training))
         return TableRows(self.batches, learnt, training), TableRows(self.batches, learnt, lambda b: ~training(b))
 
 
@@ -189,7 +189,7 @@ def read_dataset(
     _require_size(design, batches)
     small = batches.whole and batches.tally.used * (design.n + len(design.targets)) <= JOINED_VALUES
     sparse = not small and design.stored < SPARSE_DENSITY * design.n
-    return Dataset(batches, Layout(design, chosen.parser.weights, chosen.group, sparse), chosen.notes)
+    return Dataset(batches, Assembly(design, chosen.parser.weights, chosen.group, sparse), chosen.notes)
 
 
 def _is_large(sources: Sequence[Source]) -> bool:

@@ -130,7 +130,7 @@ class Dialect:
         return any(_separators(line, sep) < self.named - 1 and line.strip(sep + b" \r") for line in doubtful)
 
     def _read_carefully(self, data: bytes, first: int, where: Callable[[int], str]) -> Cells:
-        text = io.StringIO(data.decode(), newline=None)
+        text = io.StringIO(data.decode("utf-8-sig"), newline=None)
         reader = csv.reader(text, delimiter=self.sep, skipinitialspace=True, strict=True)
         rows, starts = [], [first]
         try:

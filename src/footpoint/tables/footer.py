@@ -35,10 +35,11 @@ def is_labelled(first: pl.Series) -> bool:
 
 
 def _is_note(row: list[str], width: int, labelled: bool) -> bool:
-    """A caption such as "Source:", or prose without a number. What has the form of a row must show both."""
+    """A caption such as "Source:", prose without a number, or a rule. What has the form of a row must show both."""
     cells = [cell for cell in map(str.strip, row) if not re.match(NO_NUMBER, cell)]
     text, numberless = " ".join(dict.fromkeys(cells)), not any(map(is_number, cells))
     fits = len(row) >= width and not any(map(str.strip, row[width:]))
     if fits and (labelled or cells[:1] != [row[0].strip()]):
         return bool(_CAPTION.match(text)) and numberless and len(cells) < width
-    return bool(_CAPTION.match(text) or (numberless and _PROSE.search(text)))
+    rule = not fits and not any(map(str.isalnum, "".join(row)))
+    return bool(rule or _CAPTION.match(text) or (numberless and _PROSE.search(text)))

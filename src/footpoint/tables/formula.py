@@ -22,6 +22,7 @@ _LONE_POWER = re.compile(r"(?:^|[~+*:/-])\s*([\w.]+|`[^`]*`|\w+\([^()]*\))\s*(?:
 class Formula:
     """A formula's terms as trees that have not been checked yet, each with its text."""
 
+    text: str
     targets: list[tuple[str, ast.expr]]
     terms: list[list[tuple[str, ast.expr]]]
     intercept: bool
@@ -45,10 +46,16 @@ class Formula:
             raise InputError("the left of a formula lists targets with +; write a product as I(a * b)")
         terms = [term for term in sides[1] if [factor.expr for factor in term] != ["1"]]
         return Formula(
+            text,
             [_factor(factor) for (factor,) in sides[0]],
             [[_factor(factor) for factor in term] for term in terms],
             len(terms) < len(sides[1]),
         )
+
+    @property
+    def has_dot(self) -> bool:
+        """Whether its terms depend on what other columns there are."""
+        return Formula.parse(self.text, ["\N{OBJECT REPLACEMENT CHARACTER}"]).mentions() != self.mentions()
 
     def mentions(self) -> list[str]:
         """The names in it that may be columns."""

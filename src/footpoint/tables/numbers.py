@@ -12,6 +12,7 @@ MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "?"
 NO_NUMBER = r"(?i)^(|n\.?/?a\.?|#n/a|<na>|nan|nat|null|none|\\n|[-–—?*.]+)$"
 _DRESS = r"^[-+(\s]*(?:[A-Z]{0,2}\p{Sc})?[-+(\s]*|[\s)]*[%\p{Sc}]?[\s)]*$"
 _GROUPED = r"[1-9]\d{0,2}(?:(?:G\d{2,3})*G\d{3}|(?:[\s'’]\d{3})+)"
+_SIGNS = dict(zip("−–－．，０１２３４５６７８９", "---.,0123456789", strict=True))
 _AMBIGUOUS = r"^[1-9]\d{0,2}[.,]\d{3}$"
 
 
@@ -48,7 +49,7 @@ def _parse_plain(text: pl.Series, mark: str) -> pl.Series:
 
 
 def _parse_dressed(text: pl.Series, mark: str) -> pl.Series:
-    cell = pl.col("cell").str.replace_all("[−–]", "-")
+    cell = pl.col("cell")
     bare = cell.str.replace_all(_DRESS, "")
     thousands = r"[,\s'’]" if mark == "." else r"[.\s'’]"
     digits = bare.str.replace_all(thousands, "").str.replace(",", ".", literal=True).str.replace("[dD]", "e")
@@ -64,6 +65,7 @@ def _parse_dressed(text: pl.Series, mark: str) -> pl.Series:
         .when(cell.str.contains("(?i)^[-+]?inf(inity)?$"))
         .then(float("inf"))
     )
+    text = text.str.replace_many(_SIGNS).str.replace(r"^(.*\d)-$", "-${1}")  # ledgers put the minus last
     return text.to_frame("cell").select(value).to_series()
 
 

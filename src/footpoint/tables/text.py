@@ -1,10 +1,10 @@
 """Delimited and space-aligned text, compressed or not, cut at line ends into pieces."""
 
 import bz2
-import codecs
 import csv
 import gzip
 import io
+import json
 import lzma
 import re
 import zlib
@@ -30,18 +30,12 @@ from footpoint.tables.reading import Reading
 from footpoint.tables.source import PIECES_PER_TASK, Cells, Piece, Source, Wanted, damaged
 
 PIECE_BYTES = 1 << 23
+"""Enough to hide the cost of a call for each column, and little beside the rows that are held."""
 
 _COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
-}
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
 }
 
 
@@ -52,9 +46,9 @@ class TextFile(Source):
         self.span: tuple[int, int] | None = None  # the bytes of one part, after `split`
         with self._open() as (stream, raw):
             self.compressed, start = stream is not raw, stream.read(1 << 16)
-        marked = (encoding for mark, encoding in _BYTE_ORDER_MARKS.items() if start.startswith(mark))
-        self.encoding = next(marked, reading.encoding or "utf-8")
-        self.verbatim = self.encoding == "utf-8" and not re.search(rb"\r[^\n]", start)
+        marked = json.detect_encoding(start)  # the standard library's reading of a byte-order mark
+        self.encoding = marked if marked in ("utf-8-sig", "utf-16", "utf-32") else reading.encoding or "utf-8"
+        self.verbatim = self.encoding.startswith("utf-8") and not re.search(rb"\r[^\n]", start)
         with self._open(self.encoding) as (stream, _):
             lines = list(_first_lines(stream, reading.skip))
         self.dialect = self._lay_out(lines, wanted)
@@ -175,7 +169,7 @@ class TextFile(Source):
         above, *tail = (b"\n" + data)[:-1].rsplit(b"\n", NOTE_ROWS + 2 * footer)
         while self.multiline and tail and above.count(b'"') % 2:  # begin outside quotes
             above += b"\n" + tail.pop(0)
-        grid = to_grid([line.decode().replace("\r", "") + "\n" for line in tail], dialect.sep)
+        grid = to_grid([line.decode("utf-8-sig").replace("\r", "") + "\n" for line in tail], dialect.sep)
         kept, notes = table_end(grid, dialect.named, dialect.labelled, footer)
         return b"\n".join([above, *tail[:kept], b""])[1:], notes
 
