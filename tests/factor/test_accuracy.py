@@ -194,3 +194,21 @@ def test_very_many_targets(m, options):
     solution, exact = fp.solve(A, B, **options), Exact(A, B[:, ::700], **options)
     assert exact.error(solution.X[:, ::700]) <= solution.error_estimate <= PROMISE
     assert solution.rss[::700] == pytest.approx(exact.rss, rel=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(20, 3), (3, 8)])
+@pytest.mark.parametrize(
+    ("size_A", "size_B", "message"),
+    [(1e-300, 1e300, "about 1e(599|60.)"), (1e300, 1e-300, "about 1e-(599|60.)"), (1e-50, 1e300, "about 1e3[45]")],
+)
+def test_coefficients_beyond_float64_are_refused(shape, size_A, size_B, message):
+    rng = np.random.default_rng(0)
+    with pytest.raises(fp.InputError, match=message):
+        fp.solve(size_A * rng.normal(size=shape), size_B * rng.normal(size=shape[0]))
+
+
+@pytest.mark.parametrize("name", ["A", "B"])
+def test_norms_beyond_float64_are_refused(name):
+    Z = np.random.default_rng(0).uniform(-1, 1, (50, 3)) * [1, 1e308 if name == "A" else 1, 1e308 if name == "B" else 1]
+    with pytest.raises(fp.InputError, match=f"of {name} has a norm over 1e308"):
+        fp.solve(Z[:, :2], Z[:, 2])

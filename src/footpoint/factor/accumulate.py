@@ -151,7 +151,7 @@ def _by_entries(block: Block, shift: Floats, top: int, extended: bool) -> tuple[
     from footpoint.kernels.sparse import sparse_gram
 
     A, B, n = floating(block.A), np.asarray(block.B, np.float64), block.A.shape[1]
-    if extended or shift[:n].any() or len(shift) == n:
+    if extended or shift[:n].any():
         sums, terms = sparse_gram(A, B, block.weights, shift, top)[: 1 + extended], 0
     else:
         high, terms = scattered_gram(A, B, block.weights, shift, top)

@@ -59,7 +59,7 @@ class Doubled:
 
     def symmetric(self) -> "Doubled":
         """The symmetric matrix with this upper triangle."""
-        return Doubled(np.triu(self.parts) + np.triu(self.parts, 1).swapaxes(1, 2))
+        return Doubled(np.where(np.tri(len(self.high), dtype=bool), self.T.parts, self.parts))
 
     def ldexp(self, exponents: Any) -> "Doubled":
         """Times 2**exponents, which is exact."""

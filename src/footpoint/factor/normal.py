@@ -16,6 +16,7 @@ from footpoint.factor.dependence import INDEPENDENT, Dependence
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.moments import Moments
 from footpoint.factor.record import Factor
+from footpoint.factor.scaling import require_finite_norms, require_representable
 from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, RANK_TOLERANCE, STATISTIC_TOLERANCE
 
 TALL = 1.2
@@ -173,6 +174,7 @@ class NormalEquations:
     def coefficients(self, iterate: Iterate, dependence: Dependence) -> tuple[Floats, Floats]:
         """The shortest X that fits as the iterate does, and its intercept, in the user's units."""
         to_user = self.exponents_B - self.exponents_A[:, None]
+        require_representable(iterate.X.high, to_user, self.lengths)
         X, intercept = iterate.X.ldexp(to_user), iterate.intercept
         if self.cholesky.rank < len(self.norms):
             shortest = dependence.shortest(X.high)
@@ -183,6 +185,8 @@ class NormalEquations:
 
     def factor(self, iterate: Iterate) -> Factor:
         """The record for the methods, with the residual sums of the iterate."""
+        require_finite_norms(self.norms, self.exponents_A, "A")
+        require_finite_norms(self.lengths_B, self.exponents_B, "B")
         R, rank = self.cholesky.root(), self.cholesky.rank
         C = R @ iterate.X.high if iterate.refinements and not self.extended else self.C.high
         interpolates = rank + self.centre >= self.moments.count

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from footpoint.arrays import Floats, Integers, Matrix
+from footpoint.arrays import Floats, Integers, Matrix, column_norms
+from footpoint.errors import InputError
 from footpoint.factor.moments import Moments
+from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE
 from footpoint.rows import Block
 
 SQUARE_RANGE = 1e200
@@ -58,6 +60,26 @@ def rescale(block: Block, columns: Integers, weight: int) -> Block:
         A = np.ldexp(block.dense(), -columns[:n])
     B = np.ldexp(np.asarray(block.B, dtype=np.float64), -columns[n:])
     return replace(block, A=A, B=B, weights=None if block.weights is None else np.ldexp(block.weights, -2 * weight))
+
+
+def require_finite_norms(norms: Floats, exponents: Integers, name: str) -> None:
+    """Refuse columns whose norms, norms·2**exponents, overflow: every statistic would be lost with them."""
+    if np.count_nonzero(exponents) and (huge := np.frexp(norms)[1] + exponents > np.finfo(float).maxexp).any():
+        raise InputError(f"column {huge.argmax()} of {name} has a norm over 1e308, beyond float64: change its units")
+
+
+def require_representable(X: Floats, exponents: Integers, lengths: Floats) -> None:
+    """Refuse coefficients X·2**exponents that overflow, or underflow where they matter to columns of these lengths."""
+    if not np.count_nonzero(exponents) or np.abs(exponents).max() < VALUE_EXPONENT:
+        return
+    with np.errstate(over="ignore"):
+        lost = np.abs(np.ldexp(np.ldexp(X, exponents), -exponents) - X) * lengths[:, None]
+    if (beyond := lost > COEFFICIENT_TOLERANCE * column_norms(X * lengths[:, None])).any():
+        j, t = np.argwhere(beyond)[0]
+        size = np.log10(abs(X[j, t])) + np.log10(2) * np.broadcast_to(exponents, X.shape)[j, t]
+        raise InputError(
+            f"column {j} needs a coefficient of about 1e{size:.0f}, beyond float64: change its units or B's"
+        )
 
 
 def _peaks(matrix: Matrix, roots: Floats | None) -> Floats:

@@ -19,14 +19,9 @@ from footpoint.factor.dependence import INDEPENDENT, Dependence
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.record import Estimate, Factor, Precision, Route
 from footpoint.factor.refine import MOST_PASSES, residual_and_gradient, without_intercept
+from footpoint.factor.scaling import require_representable
 from footpoint.factor.tall import SMALL_VALUES
-from footpoint.factor.tolerances import (
-    COEFFICIENT_TOLERANCE,
-    EXTENDED_NOISE,
-    PLAIN_NOISE,
-    RANK_TOLERANCE,
-    STATISTIC_TOLERANCE,
-)
+from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, RANK_TOLERANCE, STATISTIC_TOLERANCE
 from footpoint.rows import ArrayRows, Block
 from footpoint.rows.threads import tree_reduce
 
@@ -64,8 +59,8 @@ class Wide:
             raise UnitsTooUnequal
         self.rows_kept, self.scaled_condition = np.arange(len(block)), 1.0
         self.dependence = INDEPENDENT
-        for self.extended in (False, True)[block.sparse :]:
-            self.gram, self.sizes = self._gram(None)
+        for self.extended in (False, True):
+            self.gram, self.sizes, self.moment_noise = self._gram(None)
             self.cholesky = cholesky(self.gram, self.sizes, FINEST_TOLERANCE)
             if self._full_rank() and (self.extended or self.noise <= STATISTIC_TOLERANCE):
                 return
@@ -130,18 +125,20 @@ class Wide:
             step[:, kept] = solved
             return Doubled(step)
 
-        # Rounding ÃᵀY leaves κ·u of X outside the rows' span, where no later pass sees it.
-        precise = self.extended or self.noise > COEFFICIENT_TOLERANCE
+        drift = min(self._drift(), self.noise)
+        precise = self.extended or drift > COEFFICIENT_TOLERANCE / 2
+        floor += drift * (not precise)
         X, Y, last = np.zeros((len(self.norms), B.shape[1])), Doubled.of(0 * B, precise), np.inf
         residual = Doubled.of(B, precise)
         for passes in range(MOST_PASSES):
             step = correction(self._centre_and_weigh(residual) - Y * ridge)
             previous, Y = X, Y + step
-            X, fitted = self._add_rows(X, Doubled.of(step, precise or passes > 0))
+            X, fitted = self._add_rows(X, Doubled.of(step, precise))
             residual = -fitted + B
             # The step's error is relative to its length in the user's units, and may fall on the largest column.
             size = np.maximum(column_norms(self.norms[:, None] * X), spread)
-            moved = float(ratio(self.norms.max() * column_norms(X - previous), size).max(initial=0.0))
+            length = column_norms(X - previous if passes else X)
+            moved = float(ratio(self.norms.max() * length, size).max(initial=0.0))
             if contraction * moved <= COEFFICIENT_TOLERANCE / 2 or moved > last / 2:
                 break
             last = moved
@@ -149,7 +146,9 @@ class Wide:
         error = contraction * moved + floor + 4 * ROUNDOFF * (1 + self.scaled_condition * misfit)
         error += self.dependence.error * projects
         intercept = self._mean(residual).high if self.centre else np.zeros(B.shape[1])
-        X, intercept, lost = (np.ldexp(M, units) for M in (X, intercept, column_norms(possible(ridge * Y.high))))
+        require_representable(X, units, self.norms)
+        lost = column_norms(possible(ridge * Y.high))
+        X, intercept, lost = (Doubled.of(M).ldexp(units).high for M in (X, intercept, lost))
         return Estimate(X, intercept, np.hypot(lost, leftover), error, replace(self.route, refinements=passes))
 
     def _penalised(self, ridge: float) -> tuple[Cholesky, Integers, float]:
@@ -166,8 +165,8 @@ class Wide:
         penalty = ridge * self.dependence.shortest(np.eye(m)[:, kept])[kept]
         return cholesky(self.gram[kept][:, kept] + penalty, self.sizes[kept] + ridge, FINEST_TOLERANCE), kept, 0.0
 
-    def _gram(self, column_weights: Floats | None) -> tuple[Doubled, Floats]:
-        """ÃÃᵀ made definite, and the sizes that its rounding errors are relative to."""
+    def _gram(self, column_weights: Floats | None) -> tuple[Doubled, Floats, float]:
+        """ÃÃᵀ made definite, the sizes that its rounding errors are relative to, and those errors."""
         m = len(self.block)
         plan = Plan(False, np.zeros(m), self.extended, compiled=self.transposed.size > SMALL_VALUES)
         moments = accumulate(ArrayRows(replace(self.columns.whole, weights=column_weights)), plan)
@@ -176,11 +175,11 @@ class Wide:
         if self.centre or self.block.weights is not None:
             gram = self._centre_and_weigh(self._centre_and_weigh(gram).T)
         if not self.centre:
-            return gram, squares * self.weights
+            return gram, squares * self.weights, moments.noise
         mean_square = self.weights @ squares / self.weights.sum()
         lift = max(np.trace(gram.high) / m / self.weights.sum(), RANK_TOLERANCE * mean_square) or 1.0
         roots = self._roots(self.extended)
-        return gram + roots * roots.T * lift, (squares + mean_square) * self.weights
+        return gram + roots * roots.T * lift, (squares + mean_square) * self.weights, moments.noise
 
     def _full_rank(self) -> bool:
         """Whether σ_min(Ã) ≥ tolerance·‖A‖, which proves full rank however the columns are scaled."""
@@ -191,11 +190,12 @@ class Wide:
         """Apply the definition of rank, which needs the columns scaled, and factor the rows that it keeps."""
         if ((self.norms > 0) & (self.norms < 1 / EXTREME**2)).any():
             raise UnitsTooUnequal
-        gram, sizes = self._gram(ratio(1.0, self.norms**2))
+        gram, sizes, noise = self._gram(ratio(1.0, self.norms**2))
         scaled = cholesky(gram, np.ones(len(sizes)), self.tolerance)
         lengths = np.sqrt(np.abs(gram.high.diagonal()))
-        exponents, noise = np.zeros(len(sizes), np.intp), EXTENDED_NOISE * scaled.condition**2
-        self.dependence = Dependence.of(scaled, scaled.null_vectors(), lengths, np.sqrt(sizes), exponents, noise)
+        exponents, inflation = np.zeros(len(sizes), np.intp), ratio(sizes, lengths**2)[scaled.kept].max(initial=1.0)
+        error = float(noise * inflation * scaled.condition**2)
+        self.dependence = Dependence.of(scaled, scaled.null_vectors(), lengths, np.sqrt(sizes), exponents, error)
         self.rows_kept = kept = np.sort(scaled.kept)
         self.scaled_condition = scaled.condition
         self.cholesky = cholesky(self.gram[kept][:, kept], self.sizes[kept], FINEST_TOLERANCE)
@@ -203,7 +203,13 @@ class Wide:
             raise UnitsTooUnequal
 
     def _contraction(self, factor: Cholesky) -> float:
-        return (EXTENDED_NOISE if self.extended else PLAIN_NOISE) * self._inflation() * factor.condition**2
+        return self.moment_noise * self._inflation() * factor.condition**2
+
+    def _drift(self) -> float:
+        """What products with A in float64 leave in X, partly outside the rows' span, where no later pass sees it."""
+        condition = self.cholesky.condition * self._inflation() ** 0.5
+        units = self.norms.max() / self.norms[self.norms > 0].min(initial=np.inf)
+        return float(16 * ROUNDOFF * condition * units)
 
     def _inflation(self) -> float:
         """How far the rows' squares about zero, which set the rounding errors, exceed those about the mean."""

@@ -23,11 +23,12 @@ def scattered_gram(A: Matrix, B: Floats, weights: Floats | None, shift: Floats, 
     (m, n), rows = A.shape, (*compress(A), np.empty(0) if weights is None else weights)
     sums, run = np.zeros((top, len(shift))), ROWS_PER_COLUMN * n
     _pairs(*rows, len(shift), sums.reshape(-1))
-    targets = len(shift) - B.shape[1]
-    for j in range(n, len(shift)):
+    ones = [np.empty(0)] * (len(shift) - n - B.shape[1])
+    for j, b in enumerate([*ones, *B.T] or [np.empty(0)], n):  # with no target, the diagonal still needs its pass
         totals = np.zeros(3 * n)
-        _singles(*rows, B[:, j - targets] if j >= targets else np.empty(0), shift[j], run, np.zeros(3 * n), totals)
-        counts, sums[range(n), range(n)], sums[:n, j] = totals.reshape(n, 3).T
+        _singles(*rows, b, shift[j : j + 1].sum(), run, np.zeros(3 * n), totals)
+        counts, sums[range(n), range(n)] = totals[0::3], totals[1::3]
+        sums[:n, j : j + 1] = totals[2::3, None]
     second, first = np.sort(np.append(counts, 0))[-2:]
     return sums, int(max(second, min(first, run + m // run)))
 
