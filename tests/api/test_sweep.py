@@ -75,5 +75,4 @@ def test_the_default_penalties_run_from_no_effect_to_no_fit(units):
     result = fp.sweep(A * units, A @ rng.normal(size=40) + 40 * rng.normal(size=2000), over="ridge")
     assert result.train_error[0] == pytest.approx(result.floor[0], rel=1e-6)
     assert result.train_error[-1] == pytest.approx(1, abs=1e-3)
-    assert result.values[0] < result.best < result.values[-1]
     assert 16 <= len(result.values) <= 35

@@ -78,3 +78,21 @@ def test_the_prostate_table(reference):
     V = fp.solve(A, b).factor.svd[2][:7].T
     on_scores = fp.solve(A @ V, b, intercept=True)
     assert_printed(on_scores.intercept, V @ on_scores.coef, table.PCR)
+
+
+@pytest.mark.parametrize("count", [1, 3, 12])
+def test_a_few_components_of_many_targets(count):
+    rng = np.random.default_rng(0)
+    A, B = rng.normal(size=(30, 4)), rng.normal(size=(30, 3)) @ rng.normal(size=(3, 500)) + rng.normal(size=(30, 500))
+    Wt = np.linalg.svd(B, full_matrices=False)[2][:count]
+    fit = fp.solve(A, B, target_components=count)
+    assert fit.target_components == count
+    assert fit.coef == pytest.approx(np.linalg.lstsq(A, B)[0] @ Wt.T @ Wt, abs=1e-12)
+
+
+def test_a_large_repeated_column_does_not_stand_in_for_a_tiny_one():
+    rng = np.random.default_rng(0)
+    A, b = rng.normal(size=(40, 4)) * [1e6, 1.0, 1e-6, 2e-7], rng.normal(size=40)
+    repeated = fp.solve(np.column_stack([A, 0.5 * A[:, 0]]), b, components=3).coef
+    single = fp.solve(A * [1.25**0.5, 1, 1, 1], b, components=3).coef
+    assert repeated[[0, 4]] == pytest.approx(single[0] * np.array([1, 0.5]) / 1.25**0.5, rel=1e-9)

@@ -97,13 +97,17 @@ def awkward(kind):
         B = A @ rng.normal(size=(8, 2)) + 1e-5 * rng.normal(size=(60, 2))
     if kind == "wide, with copies":
         A, B = (M[np.arange(30) % 24] for M in noisy(24, 50, 2))
+    if kind == "spectra":
+        A, B = noisy(30, 200, 2)
+        A = A.cumsum(axis=1).cumsum(axis=1)
     return A, B
 
 
 @pytest.mark.filterwarnings("ignore::footpoint.RankWarning")
 @pytest.mark.parametrize("direct", [True, False])
 @pytest.mark.parametrize(
-    "kind", ["dummies", "nearly dependent", "units and a zero column", "sentinel", "close fit", "wide, with copies"]
+    "kind",
+    ["dummies", "nearly dependent", "units and a zero column", "sentinel", "close fit", "wide, with copies", "spectra"],
 )
 def test_awkward_columns_give_the_curve_of_refitting(kind, direct, monkeypatch):
     monkeypatch.setattr(Validator, "_small", lambda *_: direct)
@@ -119,3 +123,13 @@ def test_a_clipped_wide_fit_is_validated_without_a_square_matrix():
     solution = fp.solve(A, B, components="auto", clip=True)
     expected = by_refitting(A, B, np.ones(10), components=solution.components, clip=True)
     assert solution.validations[0].errors.min() == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::footpoint.RankWarning")
+@pytest.mark.parametrize("intercept", [False, True])
+def test_wide_rows_that_repeat_with_other_targets(intercept):
+    (A, B), weights = noisy(20, 50, 2), np.linspace(1, 2, 20)
+    A[-4:] = A[:4]
+    (validation,) = fp.solve(A, B, weights=weights, intercept=intercept, components="auto").validations
+    expected = by_refitting(A, B, weights, intercept=intercept, components=int(validation.values[-1]))
+    assert validation.errors[-1] == pytest.approx(expected, rel=1e-8)

@@ -13,9 +13,10 @@ from numbers import Integral
 import numpy as np
 from scipy.linalg import eigh
 
-from footpoint.arrays import ROUNDOFF, Floats, ratio
-from footpoint.factor.record import GRADED, Estimate, Factor, svd
+from footpoint.arrays import ROUNDOFF, Floats, column_norms, ratio
+from footpoint.factor.record import GRADED, Estimate, svd
 from footpoint.factor.reduction import Reduction
+from footpoint.factor.tall import Tall
 from footpoint.methods.exact import exact
 
 SPREAD = 30.0
@@ -49,21 +50,27 @@ def gains(values: Floats, ridges: Floats) -> Floats:
         return 1 / (values[:, None] + ridges / values[:, None])
 
 
-def principal(factor: Factor, count: int, spread: float) -> tuple[Floats, Floats, Floats]:
-    """U, σ and Vᵀ for at least the first `count` directions of R.
+def leading(R: Floats, count: int, spread: float) -> tuple[Floats, Floats, Floats] | None:
+    """U, σ and Vᵀ for the first `count` directions of R, with one more σ if there is one; or None.
 
     The eigenvectors of RRᵀ take a fraction of an SVD's time, but err by u·(σ₁/σ)², so serve only up to a `spread`.
     """
-    R, size = factor.R, len(factor.R)
-    if count and R.size > FEW_VALUES and 1 / EXTREME < np.abs(R).max() < EXTREME:
-        if count < size * FEW_SHARE:
-            squares, U = eigh(R @ R.T, subset_by_index=(size - count, size - 1), check_finite=False)
-        else:
-            squares, U = np.linalg.eigh(R @ R.T)
-        squares, U = squares[::-1][:count], np.ascontiguousarray(U[:, ::-1][:, :count])
-        if squares[-1] * spread**2 > squares[0]:
-            return U, np.sqrt(squares), (U / np.sqrt(squares)).T @ R
-    return factor.svd
+    size = len(R)
+    if not (
+        0 < count <= size <= 2 * R.shape[1] and R.size > FEW_VALUES and 1 / EXTREME < column_norms(R.ravel()) < EXTREME
+    ):
+        return None
+    if count < size * FEW_SHARE:
+        squares, U = eigh(R @ R.T, subset_by_index=(size - count - 1, size - 1), check_finite=False)
+    else:
+        squares, U = np.linalg.eigh(R @ R.T)
+    values, U = np.sqrt(np.maximum(squares[::-1][: count + 1], 0.0)), np.ascontiguousarray(U[:, ::-1][:, :count])
+    return (U, values, (U / values[:count]).T @ R) if values[count - 1] * spread > values[0] else None
+
+
+def in_row_space(problem: Reduction, X: Floats) -> Floats:
+    """Rounding R tilts its null space, which lets a dependent column stand in for one that is far smaller."""
+    return problem.equations.dependence.shortest(X) if isinstance(problem, Tall) else X
 
 
 def reduced(problem: Reduction, ridges: Floats, wanted: float) -> tuple[Estimate, int]:
@@ -73,8 +80,8 @@ def reduced(problem: Reduction, ridges: Floats, wanted: float) -> tuple[Estimate
     if count == rank:
         return exact(problem, ridges), count
     factor = problem.over_columns
-    U, values, Vt = principal(factor, count + 1, SPREAD)
-    X = Vt[:count].T @ (gains(values[:count], ridges) * (U[:, :count].T @ factor.C))
+    U, values, Vt = leading(factor.R, count, SPREAD) or factor.svd
+    X = in_row_space(problem, Vt[:count].T @ (gains(values[:count], ridges) * (U[:, :count].T @ factor.C)))
     # Rounding the factor costs σ₁/σₚ, unless that ratio is a matter of units, to which Jacobi's SVD is immune.
     spread = values[0] / values[max(count - 1, 0)]
     sensitivity = max(min(spread, SPREAD) ** 2, min(spread, max(problem.condition, 1 / GRADED)))
@@ -84,12 +91,14 @@ def reduced(problem: Reduction, ridges: Floats, wanted: float) -> tuple[Estimate
 
 def reduce_targets(problem: Reduction, estimate: Estimate, wanted: float) -> tuple[Estimate, int]:
     """The fit projected onto B's leading components, and their number."""
-    _, values, Wt = svd(problem.root(of_A=False), 0)
+    root = problem.root(of_A=False)
+    found = leading(root, int(wanted), SPREAD) if isinstance(wanted, Integral) and wanted < min(root.shape) else None
+    _, values, Wt = found or svd(root, 0)
     count = count_of(wanted, values)
     if count == len(values):
         return estimate, count
     X = (estimate.X @ Wt[:count].T) @ Wt[:count]
-    error = estimate.error + _subspace_error(problem.noise, values, count)
+    error = estimate.error + _subspace_error(problem.noise + 8 * ROUNDOFF * SPREAD**2 * bool(found), values, count)
     return Estimate.of(problem.over_columns, X, error, estimate.route.then(f"{count} components of B")), count
 
 

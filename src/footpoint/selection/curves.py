@@ -7,17 +7,18 @@ it leave the error ‖C′ − R′X‖, whose square is a quadratic in f. So no
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from footpoint.arrays import Floats, column_norms
 from footpoint.factor.record import Factor, svd
-from footpoint.methods.components import count_of, gains, principal
+from footpoint.factor.reduction import Reduction
+from footpoint.methods.components import count_of, gains, in_row_space, leading
 
 SPREAD = 1e4
-"""Errors are wanted to eight digits, which the squares of singular values keep up to this ratio."""
+"""Errors are wanted to eight digits, which an SVD keeps up to the square of this σ₁/σ, and moments up to this."""
 
 CLOSE = 1e-3
 """A squared error under this share of the targets' has lost too many digits, if it was found as a difference."""
@@ -64,8 +65,14 @@ class Training:
 
     def __init__(self, factor: Factor, root: Callable[[], Floats]) -> None:
         self.factor, self.root = factor, root
-        U, self.values, Vt = principal(factor, factor.rank, SPREAD)
+        U, self.values, Vt = decomposed(factor)
         self.P, self.basis = U.T @ factor.C, Vt.T / self.values
+
+    @staticmethod
+    def of(problem: Reduction) -> "Training":
+        train = Training(problem.over_columns, partial(problem.root, of_A=False))
+        train.basis = in_row_space(problem, train.basis)
+        return train
 
     @cached_property
     def targets(self) -> tuple[Floats, Floats]:
@@ -124,6 +131,13 @@ class Fold:
             return squares
         best = shares[:, squares.argmin(), None]
         return expanded(C - self.M @ (best * P), shares - best)
+
+
+def decomposed(factor: Factor) -> tuple[Floats, Floats, Floats]:
+    """U, σ and Vᵀ up to the rank, by the quickest method that is accurate enough."""
+    rank = factor.rank
+    U, values, Vt = leading(factor.R, rank, SPREAD) or np.linalg.svd(factor.R, full_matrices=False)
+    return (U[:, :rank], values[:rank], Vt[:rank]) if rank and values[rank - 1] * SPREAD**2 > values[0] else factor.svd
 
 
 def as_wanted(value: float) -> float:

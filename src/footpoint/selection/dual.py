@@ -9,9 +9,8 @@ import numpy as np
 
 from footpoint.arrays import Floats, Integers, column_norms, ratio
 from footpoint.factor.wide import Wide
-from footpoint.methods.components import principal
 from footpoint.rows.threads import threaded_map
-from footpoint.selection.curves import SPREAD
+from footpoint.selection.curves import SPREAD, decomposed
 from footpoint.selection.direct import Doubt
 from footpoint.selection.folds import parts_of
 
@@ -33,11 +32,14 @@ class Dual:
         factor = problem.factor
         if not 0 < factor.rank == factor.count - factor.centred:
             raise Doubt
-        _, self.values, Vt = principal(factor, factor.rank, SPREAD)
-        if self.values[0] > SPREAD * self.values[-1]:
-            raise Doubt
+        _, self.values, Vt = decomposed(factor)
         self.P = ratio(Vt @ factor.C, column_norms(factor.target_norms()))
         self.held = [np.ascontiguousarray(Vt.T[labels == part]) for part in parts_of(labels)]
+        spread = self.values / self.values[-1]
+        if spread[0] > SPREAD:  # H[f, f] is usually far better conditioned than H, and worst without a penalty
+            least = min(np.linalg.svd(V / spread, compute_uv=False)[-1] for V in self.held)
+            if spread[0] > SPREAD**2 or least < 1 / SPREAD:
+                raise Doubt
 
     def errors(self, ridges: Floats) -> Floats:
         """The relative Frobenius error over all folds, for each penalty."""

@@ -4,7 +4,6 @@ import operator
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import accumulate
 from typing import TypeAlias, TypeVar
 
@@ -16,6 +15,7 @@ from footpoint.factor.accumulate import accumulate_parts
 from footpoint.factor.moments import Moments
 from footpoint.factor.reduction import Reduction, reduce
 from footpoint.factor.tall import Tall, extended_plan
+from footpoint.factor.tolerances import RANK_TOLERANCE
 from footpoint.factor.wide import Wide
 from footpoint.rows import Access, ArrayRows, Block, Rows
 from footpoint.rows.threads import threaded_map
@@ -76,6 +76,7 @@ class Validator:
         block = problem.block if isinstance(problem, Wide) else rows.load().weighted_rows()
         if isinstance(problem, Wide):
             A = problem.factor.R.T if problem.factor.rank else np.zeros((len(block), 1))
+            A = A * (np.abs(A) > RANK_TOLERANCE * column_norms(A))  # in some fold, noise would be all of a column
             block = replace(block, A=A if block.weights is None else A / np.sqrt(block.weights)[:, None])
         if targets_too:
             block.require_finite()
@@ -116,14 +117,14 @@ class Validator:
 
     def _summarised(self, train: Moments, test: Moments) -> Fold:
         known, judging = (Tall.from_moments(side, self.centre, "for validation") for side in (train, test))
-        return Fold(Training(known.factor, partial(known.root, of_A=False)), Judge.of(judging.factor, known.factor))
+        return Fold(Training.of(known), Judge.of(judging.factor, known.factor))
 
     def _refitted(self, block: Block, held: Mask) -> Fold:
         known, test = reduce(ArrayRows(block[~held]), self.centre, self.covariance), block[held]
         factor, roots = known.over_columns, 1.0 if test.weights is None else np.sqrt(test.weights)[:, None]
         size = float(column_norms((test.B * roots).ravel()))
         judge = Judge((test.dense() - factor.mean_A) * roots, (test.B - factor.mean_B) * roots, 0.0, size)
-        return Fold(Training(factor, partial(known.root, of_A=False)), judge)
+        return Fold(Training.of(known), judge)
 
 
 def parts_of(labels: Integers) -> list[int]:
