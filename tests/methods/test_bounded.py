@@ -232,3 +232,14 @@ def test_a_bound_far_from_an_ill_conditioned_optimum_costs_no_digits():
     fit = fp.solve(A, B, bounds=(-1e30, 1e30))
     assert fit.route.refinements
     assert Exact(A, B).error(fit.X) <= fit.error_estimate <= 1e-12
+
+
+@pytest.mark.parametrize("bounds", [NONNEGATIVE, (-0.2, 0.3), (0.1, 5), (-np.inf, np.inf)])
+@pytest.mark.parametrize("intercept", [False, True])
+def test_dependent_columns_get_the_shortest_optimum(bounds, intercept):
+    rng = np.random.default_rng(2)
+    base, hot = rng.integers(-9, 9, (40, 3)), np.eye(3)[np.arange(40) % 3]
+    A = np.column_stack([base, hot, np.ones(40), 4 * base[:, 0], base @ [-1, 2, 0]])
+    B = rng.normal(size=(40, 5)) + A @ rng.normal(size=(9, 5))
+    fit = fp.solve(A, B, bounds=bounds, intercept=intercept)
+    assert error_of(fit, A, B, *bounds, intercept, ridge=1e-40) <= fit.error_estimate <= 1e-12

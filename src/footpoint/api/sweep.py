@@ -3,6 +3,7 @@
 import timeit
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from footpoint.selection.auto import ridge_range
 from footpoint.selection.curves import Fold, Judge, Setting, as_wanted
 from footpoint.selection.folds import Validator
 from footpoint.selection.record import Sweep
-from footpoint.selection.splits import Holdout, Lottery, between, draws, label_keys
+from footpoint.selection.splits import Holdout, Lottery, between, draws, label_keys, splits
 from footpoint.solution import Loss
 
 SWEEPS = ("components", "target_components", "ridge", "rows")
@@ -56,7 +57,7 @@ def sweep(
 ) -> Sweep:
     """Training and test error against one option, over repeated seeded splits.
 
-    A split costs one pass over the rows for the whole curve. Over "rows", or with bounds, "auto", missing cells
+    A split costs one fit for the whole curve. Over "rows", or with bounds, "auto", missing cells
     or another loss among the options, each value costs a fit.
 
     Args:
@@ -93,10 +94,8 @@ def sweep_rows(
     if rows.complex:
         raise InputError("sweep takes real data")
     with serial_blas():
-        whole = not _per_cell(rows, options)
-        complete = rows if whole else rows.transform(_complete)
-        covariance = over == "target_components" or rows.k <= MOST_SHARES
-        problem = reduce(complete, options.intercept, covariance)
+        per_cell, covariance = _per_cell(rows, options), over == "target_components" or rows.k <= MOST_SHARES
+        problem = reduce(rows.transform(_complete) if per_cell else rows, options.intercept, covariance)
         spectrum = problem.factor.singular_values[: problem.factor.rank]
         targets = singular_values(problem.root(of_A=False)) if covariance else np.empty(0)
         training = problem.factor.count * (1 - holdout.share)
@@ -104,23 +103,23 @@ def sweep_rows(
         runs = [_Run(options, over, value, training, holdout.seed) for value in tried.tolist()]
 
         linear = options.loss_kind is Loss.SQUARED and options.bounds is None and not options.automatic
-        covariance = over == "target_components" or options.target_components is not None
-        judged = validator(rows, problem, options, covariance) if whole and linear and over != "rows" else None
-        tables, seconds = [], None
-        for repeat, places in enumerate(draws(rows, holdout)):
-            train, test = between(rows, places, holdout.share, 1.0), between(rows, places, 0.0, holdout.share)
-            if judged is None:
-                tables.append(np.transpose([run.errors(train, test, repeat) for run in runs]))
-            else:
-                tables.append(_path(judged, places, holdout.share, as_setting(options, rows.k), over, tried))
-            if timings and seconds is None:
-                seconds = np.array([run.seconds(train) for run in runs])
+        if linear and not per_cell and over != "rows":
+            judged = validator(rows, problem, options, "target_components" in (over, *options.used))
+            path = partial(_path, judged, holdout.share, as_setting(options, rows.k), over, tried)
+            tables = [path(places) for places in draws(rows, holdout)]
+        else:
+            sides = enumerate(splits(rows, holdout))
+            tables = [np.transpose([run.errors(*split, repeat) for run in runs]) for repeat, split in sides]
+        seconds = None
+        if timings:
+            train, _ = next(splits(rows, holdout))
+            seconds = np.array([run.seconds(train) for run in runs])
     train_errors, test_errors, floors = np.transpose(tables, (1, 0, 2))
     return Sweep(over, tried, train_errors, test_errors, floors, shares(spectrum), shares(targets), seconds)
 
 
 def _path(
-    judged: Validator, places: Callable[[Block], Floats], share: float, setting: Setting, over: str, values: Floats
+    judged: Validator, share: float, setting: Setting, over: str, values: Floats, places: Callable[[Block], Floats]
 ) -> Floats:
     """The training errors, test errors and floors of one split, from one fit."""
     (test,), _ = judged.folds(lambda block: (places(block) < share).astype(np.intp), 2, held=slice(1, None))

@@ -21,6 +21,7 @@ from footpoint.factor.scaling import rescale
 from footpoint.factor.tall import Tall
 from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, STATISTIC_TOLERANCE
 from footpoint.methods.bounds.quadratic import SURE, Quadratic
+from footpoint.methods.bounds.shortest import UNCHANGED, shortest_between
 from footpoint.methods.bounds.wide import Target
 from footpoint.rows import Block, Rows
 from footpoint.rows.threads import threaded_map
@@ -70,15 +71,16 @@ def _from_moments(problem: Tall, ridges: Floats, lower: Floats, upper: Floats) -
         lever = np.linalg.norm(ratio(equations.norms, equations.lengths)) * (not equations.extended)
         aim = min(COEFFICIENT_TOLERANCE, STATISTIC_TOLERANCE / max(float(lever), 1.0))
         optimum = quadratic.refined(task, optimum, partial(_pull, equations, problem.rows), aim)
-    X, intercept = quadratic.restored(optimum.X, lower, upper), _intercept(equations, optimum.X)
-    return Estimate(
-        X,
-        intercept.ldexp(equations.exponents_B - equations.exponent_ones).high,
-        factor.residual(X),
-        min(float(optimum.errors.max()), 1.0),
-        replace(problem.route, refinements=optimum.refinements),
-        violation,
-    )
+    X, error = quadratic.restored(optimum.X, lower, upper), min(float(optimum.errors.max()), 1.0)
+    intercept = _intercept(equations, optimum.X).ldexp(equations.exponents_B - equations.exponent_ones).high
+    if len((dependence := problem.equations.dependence).basic) and not (
+        ridges.all() and error <= COEFFICIENT_TOLERANCE
+    ):
+        shortest = shortest_between(dependence, factor, X, lower, upper)
+        X, intercept = shortest, intercept + factor.mean_A @ (X - shortest)
+        error += dependence.error + UNCHANGED
+    route = replace(problem.route, refinements=optimum.refinements)
+    return Estimate(X, intercept, factor.residual(X), error, route, violation)
 
 
 def _intercept(equations: NormalEquations, X: Doubled) -> Doubled:
@@ -103,7 +105,9 @@ def _gradient(X: Doubled, exponents: Integers, exponent_ones: int, block: Block)
 def _from_factor(route: Route, factor: Factor, ridges: Floats, lower: Floats, upper: Floats, start: Floats) -> Estimate:
     """From float64 R and C, whose own rounding gives X an error of u·(κ + κ²·‖c − Rx‖)."""
     for extended in (False, True):
-        quadratic, rows = Quadratic.of_factor(factor, ridges.max(), extended)
+        quadratic, rows = Quadratic.of_rows(
+            factor.R, factor.C, factor.norms, factor.identified, factor.rank, extended, ridges.max()
+        )
         task = quadratic.task(ridges, lower, upper)
         optimum = quadratic.optimum(task, quadratic.scaled(start))
         start = quadratic.restored(optimum.X, lower, upper)

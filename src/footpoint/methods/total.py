@@ -12,7 +12,7 @@ import numpy as np
 
 from footpoint.arrays import ROUNDOFF, Floats, column_norms, ratio
 from footpoint.errors import InputError
-from footpoint.factor.record import Estimate, svd
+from footpoint.factor.record import Estimate, Factor, svd
 from footpoint.factor.reduction import Reduction
 from footpoint.factor.tolerances import RANK_TOLERANCE
 
@@ -38,7 +38,21 @@ def total(problem: Reduction) -> Estimate:
     lengths = column_norms(root)
     _, values, Vt = svd(np.vstack([root, np.zeros((max(n + k - len(root), 0), n + k))]), n + k)
     blur = NOISE * column_norms(lengths[:, None] * Vt.T)  # of each singular value
-    means = np.append(factor.mean_A, factor.mean_B) * factor.root_weight
+    _require_gap(factor, values, Vt, blur)
+    inverse = _inverse(Vt[n:, n:].T)
+    X = -Vt[n:, :n].T @ inverse
+    error = _error(X, inverse, values, Vt, blur, lengths)
+    if not (np.isfinite(X).all() and error < 1):
+        raise InputError(
+            "total least squares has no solution: the closest plane is vertical, as A spreads no more in its "
+            f"narrowest direction ({factor.singular_values[-1]:.3g}) than the points do about that plane "
+            f'({values[n]:.3g}). Scale A and B so that their errors are alike, or use loss="squared"'
+        )
+    return Estimate.of(factor, X, error + NOISE, route)
+
+
+def _require_gap(factor: Factor, values: Floats, Vt: Floats, blur: Floats) -> None:
+    n, means = len(factor.norms), np.append(factor.mean_A, factor.mean_B) * factor.root_weight
     doubt = blur + ROUNDOFF * column_norms(means[:, None] * Vt.T)  # far from zero, the data itself is rounded more
     if (values[:n] - doubt[:n] <= values[n] + doubt[n]).any():
         raise InputError(
@@ -46,24 +60,16 @@ def total(problem: Reduction) -> Estimate:
             "directions, so many planes are equally close to them. Scale A and B so that their errors are alike, "
             'or use loss="squared"'
         )
-    strong, weak = Vt[:n].T, Vt[n:].T
-    inverse = _inverse(weak[n:])
-    X = -weak[:n] @ inverse
 
-    # A change of the root turns each weak vector toward each strong one by at most this angle.
-    high, low = values[:n, None], values[n:]
+
+def _error(X: Floats, inverse: Floats, values: Floats, Vt: Floats, blur: Floats, lengths: Floats) -> float:
+    """From the angles by which rounding the root can turn each weak vector toward each strong one."""
+    n = len(X)
+    strong, high, low = Vt[:n].T, values[:n, None], values[n:]
     angles = (blur[n:] * (high / (high + low)) + blur[:n, None] * (low / (high + low))) / (high - low)
     with np.errstate(invalid="ignore", over="ignore"):
-        turned = angles @ np.abs(inverse)
-        moved = column_norms(lengths[:n, None] * (strong[:n] + X @ strong[n:])) @ turned
-        error = ratio(moved, np.maximum(column_norms(lengths[:n, None] * X), lengths[n:])).max()
-    if not (np.isfinite(X).all() and error < 1):
-        raise InputError(
-            "total least squares has no solution: the closest plane is vertical, as A spreads no more in its "
-            f"narrowest direction ({factor.singular_values[-1]:.3g}) than the points do about that plane "
-            f'({values[n]:.3g}). Scale A and B so that their errors are alike, or use loss="squared"'
-        )
-    return Estimate.of(factor, X, float(error) + NOISE, route)
+        moved = column_norms(lengths[:n, None] * (strong[:n] + X @ strong[n:])) @ (angles @ np.abs(inverse))
+        return float(ratio(moved, np.maximum(column_norms(lengths[:n, None] * X), lengths[n:])).max())
 
 
 def _inverse(V: Floats) -> Floats:

@@ -1,1 +1,1 @@
-"""Behind least squares between bounds: the search on a `quadratic`, and its use on a `wide` matrix."""
+"""Behind least squares between bounds: the search on a `quadratic`, the `shortest` answer, and `wide` matrices."""

@@ -17,7 +17,6 @@ from footpoint.errors import require_memory
 from footpoint.factor.accumulate import Plan, block_moments
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.normal import NormalEquations
-from footpoint.factor.record import Factor
 from footpoint.factor.refine import MOST_PASSES
 from footpoint.factor.tolerances import EXTENDED_NOISE, PLAIN_NOISE, RANK_TOLERANCE
 from footpoint.rows import Block
@@ -98,22 +97,20 @@ class Quadratic:
         )
 
     @staticmethod
-    def of_factor(factor: Factor, ridge: float, extended: bool) -> tuple["Quadratic", Block]:
-        """With R and C as rows in its units. `ridge` is the greatest penalty."""
-        n, sizes = len(factor.norms), column_norms(factor.C)
-        exponents_A, exponents_B = np.frexp(np.maximum(factor.norms, np.sqrt(ridge)))[1], np.frexp(sizes)[1]
-        R, C = np.ldexp(factor.R, -exponents_A), np.ldexp(factor.C, -exponents_B)
+    def of_rows(
+        R: Floats, C: Floats, norms: Floats, identified: Mask, rank: int, extended: bool, ridge: float = 0.0
+    ) -> tuple["Quadratic", Block]:
+        """Of ‖C − RX‖², with R and C in its units. `ridge` is the greatest penalty."""
+        n, sizes = len(norms), column_norms(C)
+        of_A, of_B = (np.frexp(values)[1].astype(np.intp) for values in (np.maximum(norms, np.sqrt(ridge)), sizes))
+        R, C, norms, sizes = np.ldexp(R, -of_A), np.ldexp(C, -of_B), np.ldexp(norms, -of_A), np.ldexp(sizes, -of_B)
         if extended:
             moments = block_moments(Block(R, C), Plan(False, np.zeros(n + len(sizes)), extended=True))
             gram = moments.scaled(0 * moments.exponents).gram
-            G, cross = gram[:, :n], gram[:, n:]
+            G, cross, noise = gram[:, :n], gram[:, n:], EXTENDED_NOISE
         else:
-            G, cross = Doubled.of(R.T @ R), Doubled.of(R.T @ C)
-        return Quadratic(
-            *(G, cross, np.ldexp(sizes, -exponents_B), exponents_A.astype(np.intp), exponents_B.astype(np.intp)),
-            *(np.ldexp(factor.norms, -exponents_A), factor.identified, factor.rank),
-            EXTENDED_NOISE if extended else PLAIN_NOISE,
-        ), Block(R, C)
+            G, cross, noise = Doubled.of(R.T @ R), Doubled.of(R.T @ C), PLAIN_NOISE
+        return Quadratic(G, cross, sizes, of_A, of_B, norms, identified, rank, noise), Block(R, C)
 
     def scaled(self, X: Floats) -> Floats:
         """From the user's units."""
