@@ -17,7 +17,8 @@ from footpoint.errors import InputError, require
 from footpoint.methods.huber import Huber
 from footpoint.rows.inputs import as_rows
 from footpoint.selection.folds import GivenFolds
-from footpoint.selection.splits import Folds, label_keys
+from footpoint.selection.keys import label_keys
+from footpoint.selection.splits import Folds
 from footpoint.solution import Solution
 
 require("sklearn", "sklearn")

@@ -8,7 +8,8 @@ import scipy.sparse
 import footpoint as fp
 from footpoint.rows.inputs import as_rows
 from footpoint.selection.folds import fold_labels
-from footpoint.selection.splits import Holdout, label_keys, row_keys, splits
+from footpoint.selection.keys import label_keys, row_keys
+from footpoint.selection.splits import Holdout, splits
 
 
 def labels(A, B, folds=fp.Folds()):  # noqa: B008

@@ -47,7 +47,7 @@ def test_methods_work_on_streams(stream, options):
 
 @pytest.mark.parametrize("split", ["grouped", "random"])
 def test_many_rows_are_split_as_in_memory(stream, monkeypatch, split):
-    monkeypatch.setattr("footpoint.selection.splits.RANKED_ROWS", 100)
+    monkeypatch.setattr("footpoint.selection.lottery.RANKED_ROWS", 100)
     held = fp.fit(frame(10), "y", "x*", holdout=0.3, split=split, ridge="auto")
     stream()
     streamed = fp.fit(frame(10), "y", "x*", holdout=0.3, split=split, ridge="auto")

@@ -10,7 +10,7 @@ from footpoint.factor.moments import Moments
 from footpoint.factor.tall import extended_moments
 from footpoint.rows import ArrayRows, Block
 from footpoint.rows.cells import Cells, own_rows
-from footpoint.selection.splits import Keys, mix
+from footpoint.selection.keys import Keys, mix
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ from footpoint.methods.huber import Huber
 from footpoint.rows import Rows
 from footpoint.rows.inputs import as_rows
 from footpoint.rows.threads import serial_blas
-from footpoint.selection.splits import Folds, label_keys
+from footpoint.selection.keys import label_keys
+from footpoint.selection.splits import Folds
 from footpoint.solution import Loss, Solution
 
 

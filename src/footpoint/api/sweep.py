@@ -24,8 +24,10 @@ from footpoint.rows.threads import serial_blas
 from footpoint.selection.auto import ridge_range
 from footpoint.selection.curves import Fold, Judge, Setting, as_wanted
 from footpoint.selection.folds import Validator
+from footpoint.selection.keys import label_keys
+from footpoint.selection.lottery import Lottery
 from footpoint.selection.record import Sweep
-from footpoint.selection.splits import Holdout, Lottery, between, draws, label_keys, splits
+from footpoint.selection.splits import Holdout, between, draws, splits
 from footpoint.solution import Loss
 
 SWEEPS = ("components", "target_components", "ridge", "rows")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from footpoint.rows import Block
-from footpoint.selection.splits import Keys, row_keys
+from footpoint.selection.keys import Keys, row_keys
 
 KEYS = 1 << 16
 """Hashes to keep. Up to this many rows, the count is exact."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from footpoint.arrays import Floats, Integers, Mask
-from footpoint.selection.splits import row_keys
+from footpoint.selection.keys import row_keys
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from footpoint.dye.palette import Palette
 from footpoint.dye.sheets import DYES, READINGS, SEEN, Sheet, Unit, by_wavelength, numbered, select, spans
 from footpoint.errors import InputError
 from footpoint.model.fitting import as_holdout
-from footpoint.selection.splits import Keys, row_keys
+from footpoint.selection.keys import Keys, row_keys
 from footpoint.tables.choice import Choice, Patterns
 from footpoint.tables.inputs import Data, input_paths, open_sources
 from footpoint.tables.names import listing

@@ -18,7 +18,8 @@ from footpoint.dye.sheets import Unit
 from footpoint.errors import ExtrapolationWarning, InputError, warn
 from footpoint.model import archive
 from footpoint.model.record import joined
-from footpoint.selection.splits import Holdout, row_keys
+from footpoint.selection.keys import row_keys
+from footpoint.selection.splits import Holdout
 from footpoint.tables.choice import Patterns
 from footpoint.tables.inputs import Data
 from footpoint.tables.output import PathLike, atomic, check_outputs

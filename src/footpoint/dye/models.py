@@ -15,7 +15,8 @@ from footpoint.dye.kernel import Kernel, nearest
 from footpoint.dye.physical import Physical
 from footpoint.rows import ArrayRows, Block
 from footpoint.rows.threads import threaded_map
-from footpoint.selection.splits import Holdout, Keys, draws
+from footpoint.selection.keys import Keys
+from footpoint.selection.splits import Holdout, draws
 
 PAPER_COMPONENTS = 30, 4
 """Of the doses and of the spectra, as Song and Zhang chose them."""

@@ -11,7 +11,7 @@ from footpoint.diagnostics.findings import counted
 from footpoint.dye.dyeings import Dyeings
 from footpoint.model.prediction import FAR
 from footpoint.rows import ArrayRows, Block
-from footpoint.selection.splits import row_keys
+from footpoint.selection.keys import row_keys
 
 RARE = 5
 """A dye in no more recipes than this has a spectrum that one faulty record can decide."""

@@ -21,7 +21,8 @@ from footpoint.rows import Access, ArrayRows, Block, Rows
 from footpoint.rows.threads import threaded_map
 from footpoint.selection.curves import Fold, Judge, Training
 from footpoint.selection.direct import Doubt, Parts
-from footpoint.selection.splits import Folds, Lottery
+from footpoint.selection.lottery import Lottery
+from footpoint.selection.splits import Folds
 
 T = TypeVar("T")
 

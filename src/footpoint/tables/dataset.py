@@ -15,7 +15,8 @@ from footpoint.errors import InputError, require_memory
 from footpoint.factor.accumulate import SPARSE_DENSITY
 from footpoint.rows import Access, ArrayRows, Block, Rows
 from footpoint.rows.threads import tree_reduce
-from footpoint.selection.splits import Holdout, Keys, draws, row_keys, splits
+from footpoint.selection.keys import Keys, row_keys
+from footpoint.selection.splits import Holdout, draws, splits
 from footpoint.tables.batch import Batch
 from footpoint.tables.batches import Batches, LocalBatches, Progress
 from footpoint.tables.choice import Choice, plan
