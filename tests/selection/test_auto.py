@@ -119,9 +119,9 @@ def test_awkward_columns_give_the_curve_of_refitting(kind, direct, monkeypatch):
 
 
 def test_a_clipped_wide_fit_is_validated_without_a_square_matrix():
-    A, B = noisy(10, 200_000, 1)
+    A, B = (M.astype(np.float32) for M in noisy(10, 200_000, 1))
     solution = fp.solve(A, B, components="auto", clip=True)
-    expected = by_refitting(A, B, np.ones(10), components=solution.components, clip=True)
+    expected = by_refitting(A, B.astype(float), np.ones(10), components=solution.components, clip=True)
     assert solution.validations[0].errors.min() == pytest.approx(expected, rel=1e-9)
 
 

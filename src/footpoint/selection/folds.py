@@ -122,7 +122,10 @@ class Validator:
 
     def _refitted(self, block: Block, held: Mask) -> Fold:
         known, test = reduce(ArrayRows(block[~held]), self.centre, self.covariance), block[held]
-        factor, roots = known.over_columns, 1.0 if test.weights is None else np.sqrt(test.weights)[:, None]
+        factor, roots = (
+            known.over_columns,
+            np.sqrt(np.ones(len(test)) if test.weights is None else test.weights)[:, None],
+        )
         size = float(column_norms((test.B * roots).ravel()))
         judge = Judge((test.dense() - factor.mean_A) * roots, (test.B - factor.mean_B) * roots, 0.0, size)
         return Fold(Training.of(known), judge)
