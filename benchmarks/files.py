@@ -31,7 +31,7 @@ PEER = """
 import json, sys
 import pandas as pd
 from sklearn.linear_model import LinearRegression
-table = pd.read_csv(sys.argv[1])
+table = (pd.read_csv if sys.argv[1].endswith(".csv") else pd.read_parquet)(sys.argv[1])
 print(json.dumps({"coef": LinearRegression().fit(table.drop(columns="y"), table["y"]).coef_.tolist()}))
 """
 PAPER = "--normalize-rows mean --components 30 --target-components 4 --clip --holdout 0.2 --split random --repeats 20"
@@ -45,6 +45,7 @@ def write_table(path, rows):
             part = pl.DataFrame(A, schema=[f"x{j}" for j in range(COLUMNS)])
             part = part.with_columns(y=A @ PLANTED + random.normal(size=len(A)))
             part.write_csv(stream, include_header=start == 0, float_precision=6)
+        os.fsync(stream)  # or the system would write it out during the timings
 
 
 def watch(process):
@@ -116,6 +117,17 @@ def table_cases(sizes, rounds):
             yield show(case, seconds, megabytes, check, met and megabytes < MOST_MEGABYTES and deviations < 5)
 
 
+def parquet_case(rows, rounds):
+    """In row groups of a million, as pandas writes them. Only its memory has a target."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(text := Path(folder) / "table.csv", rows)
+        pl.read_csv(text).write_parquet(path := Path(folder) / "table.parquet", use_pyarrow=True, compression="snappy")
+        ours, peer = compare([[*FIT, path, "-y", "y", "--json"], [sys.executable, "-c", PEER, path]], rounds)
+    gap = np.abs(np.ravel(ours[2]["coef"]) - peer[2]["coef"]).max()
+    check = f"{peer[0] / ours[0]:.2f}× as fast as pandas and scikit-learn; answers differ by {gap:.0e}"
+    return show(f"Parquet of {rows:,} × {COLUMNS + 1}", *ours[:2], check, ours[1] < MOST_MEGABYTES)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", type=int, default=[1_000_000, 10_000_000])
@@ -124,5 +136,6 @@ if __name__ == "__main__":
     compileall.compile_dir(Path(footpoint.__file__).parent, quiet=1)  # as installing does, and did for the peers
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     print("| Whole process | Seconds | Memory, MB | Check |\n|---|--:|--:|---|")
-    missed = [*dye_cases(arguments.rounds), *table_cases(arguments.rows, arguments.rounds)].count(False)
+    rows, rounds = arguments.rows, arguments.rounds
+    missed = [*dye_cases(rounds), *table_cases(rows, rounds), parquet_case(rows[0], rounds)].count(False)
     sys.exit(f"{missed} of the cases missed their target" if missed else 0)

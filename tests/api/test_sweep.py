@@ -7,7 +7,7 @@ import footpoint as fp
 from footpoint.api.holdout import score
 from footpoint.api.options import Options
 from footpoint.rows.inputs import as_rows
-from footpoint.selection.splits import Holdout
+from footpoint.selection.splits import Holdout, splits
 
 RNG = np.random.default_rng(0)
 A = RNG.normal(1, 1, (120, 6)) * [9, 5, 3, 2, 1, 0.5]
@@ -27,7 +27,7 @@ B = A @ RNG.normal(size=(6, 4)) + RNG.normal(size=(120, 4))
 def test_each_point_is_a_holdout_score(over, options):
     result = fp.sweep(A, B, over=over, repeats=2, **options)
     at = len(result.values) // 2
-    scores = score(as_rows(A, B)[0], Options(**options, **{over: result.values[at].item()}), Holdout(repeats=2))
+    scores = score(splits(as_rows(A, B)[0], Holdout(repeats=2)), Options(**options, **{over: result.values[at].item()}))
     assert result.train_errors[:, at] == pytest.approx(scores.train)
     assert result.test_errors[:, at] == pytest.approx(scores.test)
 

@@ -91,6 +91,8 @@ DOUBTFUL = {
     "no sum": [*ROWS, ("Total", 123, 456, 789)],
     "no sum, first": [("Total", 123, 456, 789), *ROWS],
     "rounded subtotals": [(name, a + 1, b, y + 1) for name, a, b, y in with_subtotals(ROWS, "Area {} total")],
+    "rates beside a sum": [*ROWS[:5], ("Total 2024", 123, 456, total("", ROWS)[-1]), *ROWS[5:]],
+    "rates beside an unlabelled sum": [("World", 123, 456, total("", ROWS)[-1]), *ROWS],
     "some subtotals": [*with_subtotals(ROWS[:8], "Subtotal"), *ROWS[8:]],
 }
 
@@ -123,6 +125,7 @@ TRUE = {
     "labels left blank": renamed(dict.fromkeys(range(1, 12, 2), "")),
     "counting": [("", 100 * t, 200 * t, 300 * t) for t in range(4)],
     "doubling": [("run", 100 * 2**t, 300 * 2**t, 700 * 2**t + t) for t in range(20)],
+    "growth": [("day", t, t * t, 2**t) for t in range(30)],
     "proportional": [("run", 101 * t, 202 * t, 303 * t) for t in (17, -4, 9, 31, 9)],
     "centred": [("run", 123 * t, 45 * t**3, 678 * t) for t in (-2, -1, 1, 2, 0)],
 }

@@ -1,5 +1,6 @@
 """Training and test errors over repeated splits."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,6 @@ from footpoint.api.solve import solve_quietly
 from footpoint.arrays import Floats, column_norms, ratio
 from footpoint.errors import InputError
 from footpoint.rows import Block, Rows
-from footpoint.selection.splits import Holdout, splits
 from footpoint.solution import Solution
 
 
@@ -21,10 +21,10 @@ class Scores:
     test: Floats
 
 
-def score(rows: Rows, options: Options, holdout: Holdout) -> Scores:
+def score(splits: Iterable[tuple[Rows, Rows]], options: Options) -> Scores:
     """Fit on each split's training rows, where "auto" also makes its choices, and score both sides."""
     errors = []
-    for train, test in splits(rows, holdout):
+    for train, test in splits:
         solution = solve_quietly(train, options)
         errors.append((solution.relative_error, relative_error(test, solution)))
     return Scores(*np.transpose(errors))

@@ -4,11 +4,9 @@ from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
 
-import numpy as np
-
-from footpoint.api.holdout import Scores, relative_error, score
+from footpoint.api.holdout import score
 from footpoint.api.options import Options
-from footpoint.api.solve import solve_quietly, solve_rows
+from footpoint.api.solve import solve_rows
 from footpoint.diagnostics import Diagnosis, Labels
 from footpoint.errors import InputError, MissingValueError
 from footpoint.model.prediction import Extent
@@ -111,7 +109,7 @@ def fit_table(
     with connect(scheduler) as client:
         dataset = read_dataset(data, choice, reading, progress, client)
         solution, options = _solve(dataset, replace(options, intercept=dataset.design.intercept))
-        scores = _score(dataset, options, holdout) if holdout else None
+        scores = score(dataset.splits(holdout), options) if holdout else None
         solution = replace(solution, vector=len(dataset.targets) == 1)
         diagnosis = Diagnosis(dataset.rows, solution, Labels(dataset.terms, dataset.targets, dataset.where, flags))
         return Model(
@@ -140,13 +138,3 @@ def _solve(dataset: Dataset, options: Options) -> tuple[Solution, Options]:
             return solve_rows(dataset.rows, options, dataset.terms), options
     options = replace(options, missing="drop")
     return solve_rows(dataset.rows, options, dataset.terms), options
-
-
-def _score(dataset: Dataset, options: Options, holdout: Holdout) -> Scores:
-    if not dataset.design.states:
-        return score(dataset.rows, options, holdout)
-    errors = []
-    for train, test in dataset.splits(holdout):
-        solution = solve_quietly(train, options)
-        errors.append((solution.relative_error, relative_error(test, solution)))
-    return Scores(*np.transpose(errors))

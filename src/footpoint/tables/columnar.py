@@ -21,6 +21,9 @@ PIECE_VALUES = 1 << 20
 PARQUET_PIECES = 3
 """A slice of Parquet also costs a walk through the row group that holds it, so it is this many times larger."""
 
+COLUMNS_AT_ONCE = 4
+"""For any slice of a file that is not cached, Polars copies whole columns of a row group, often a million rows."""
+
 
 class Frame(Source):
     def __init__(self, frame: pl.DataFrame, names: list[str], owner: str, reading: Reading) -> None:
@@ -82,8 +85,11 @@ class Parquet(Frame):
         return parts
 
     def _slice(self, rows: range, places: list[int]) -> pl.DataFrame:
+        step = max(COLUMNS_AT_ONCE, len(places) // 10)
         with self._scan() as scan:
-            return scan.slice(rows.start, len(rows)).select(pl.nth(places)).collect()
+            some = (pl.nth(places[start : start + step]) for start in range(0, len(places), step))
+            parts = [scan.slice(rows.start, len(rows)).select(columns).collect() for columns in some]
+        return pl.DataFrame([column for part in parts for column in part])
 
     @contextmanager
     def _scan(self) -> Iterator[pl.LazyFrame]:

@@ -31,8 +31,10 @@ from footpoint.tables.tally import Tally
 T = TypeVar("T")
 
 LARGE_BYTES = 1 << 25
+"""A pass over a smaller table takes less time than loading the compiler."""
+
 NEEDED_LATER = ("footpoint.kernels.compile", "scipy.special")
-"""The fit of so large a table needs these. Loading them takes one core, so the others parse meanwhile."""
+"""The fit of a large table needs these. Loading them takes one core, so the others parse meanwhile."""
 
 JOINED_VALUES = 1 << 22
 """A and B are built once if they have no more numbers than this, and otherwise anew for each pass."""

@@ -57,10 +57,10 @@ class TextFile(Source):
 
     def pieces(self, columns: int) -> Iterator[Piece]:
         line = 1 if self.span else self.skipped + 1
-        for (data, progress), following in pairwise(chain(self._chunks(), [None])):  # type: ignore[misc]
-            last = following is None and (self.span is None or self.span[1] == self.size)
+        for data, progress in self._chunks():
+            last = progress is None and (self.span is None or self.span[1] == self.size)
             lines = range(line, line + count(data, "\n"))
-            yield Piece(partial(self._read, data, lines, last), progress)
+            yield Piece(partial(self._read, data, lines, last), progress or 1.0)
             line = lines.stop
 
     def where(self, line: int) -> str:
@@ -137,8 +137,8 @@ class TextFile(Source):
             "encoding, such as --encoding cp1252 for Western Windows or --encoding gbk for Chinese"
         )
 
-    def _chunks(self) -> Iterator[tuple[bytes, float]]:
-        """Whole rows in UTF-8, and the share of the file that ends with them."""
+    def _chunks(self) -> Iterator[tuple[bytes, float | None]]:
+        """Whole rows in UTF-8, and the share of the file that has been read, or None with the last."""
         with self._open(None if self.verbatim else self.encoding) as (stream, raw):
             if self.span:
                 stream = io.BytesIO(stream.read(self.span[1] - stream.seek(self.span[0])))
@@ -150,7 +150,7 @@ class TextFile(Source):
                 yield data, raw.tell() / self.size
                 data = following
             data += following  # so that a footer lies within the last piece
-            yield data if data[-1:] in b"\n" else data + b"\n", 1.0
+            yield data if data[-1:] in b"\n" else data + b"\n", None
 
     def _read(self, data: bytes, lines: range, last: bool, wanted: Wanted) -> Cells:
         data = self.dialect.tidied(data)

@@ -36,13 +36,15 @@ SIZE, SHARE = 1.5, 0.4
 """Totals are at least so many times the size of other rows. Those that fall short of the others' sum, as when
 only some groups have one, are suspect from this share of it."""
 
-DOUBT = 1e-3
-"""A match of sums that is less likely than this to be a coincidence is not passed over in silence."""
+DOUBT, LONE_DOUBT = 1e-3, 1e-5
+"""A match of sums that is less likely than this to be a coincidence is not passed over in silence. The second is
+for an unlabelled row that matches in the last column alone, which is a target, as when the predictors are rates."""
 
 _WORDS = r"(?:sub-?)?(?:total(?:s|e|es)?|totaal)|sum|summe|summa|somme|suma|gesamt\w*|insgesamt|итого|[合总總小][计計]"
 _TOTAL = rf"(?i)^\W*(?:grand |overall |sub )?(?:{_WORDS}|all|overall|σ)\W*(?:\(.*\)\W*)?$"
-_MEAN = re.compile(r"(?i)(mean|average|avg|median|sd|std|st\w*\.? ?dev\w*|mittelwert|moyenne)\W*")
-_STATISTIC = re.compile(rf"(?i)({_MEAN.pattern[4:]}|min|max|m..imum|range|count|n|se|sem|variance|\d\d%|{_WORDS})\W*")
+_MEANS = r"mean|average|avg|median|sd|std|st\w*\.? ?dev\w*|mittelwert|moyenne"
+_MEAN = re.compile(rf"(?i)({_MEANS})\W*")
+_STATISTIC = re.compile(rf"(?i)({_MEANS}|min|max|minimum|maximum|range|count|n|se|sem|variance|\d\d%|{_WORDS})\W*")
 
 
 class Label(IntEnum):
@@ -169,28 +171,31 @@ def _labelled_suspects(ledger: Ledger) -> Iterator[Totals]:
         sums, rest = ledger.sums[label:].sum(axis=0), ledger.sums[:label].sum(axis=0)
         if not others:
             continue
-        levels = (level for level in range(1, min(LEVELS, count) + 1) if level * others >= SIZE * count)
+        multiples = [level * rest for level in range(1, min(LEVELS, count) + 1) if level * others >= SIZE * count]
         tolerance = ROUNDED if count == 1 and label is not Label.BLANK else EXACT
-        chance = min((_coincidence(sums, level * rest, tolerance) for level in levels), default=1.0)
+        chance = min((_coincidence(sums, multiple, tolerance) for multiple in multiples), default=1.0)
+        by_target = any(_coincidence(sums[-1:], multiple[-1:], tolerance) <= DOUBT for multiple in multiples)
         at_an_end = count == 1 and Label.TOTAL in (ledger.notable[0].label, ledger.notable[-1].label)
         large = (sums / rest >= max(SHARE, SIZE * count / others)).sum() > np.count_nonzero(sums) / 2
-        if chance <= max(PROOF[label], DOUBT) or (label >= Label.PARTLY and (at_an_end or large)):
+        if chance <= max(PROOF[label], DOUBT) or (label >= Label.PARTLY and (by_target or at_an_end or large)):
             yield Totals(next(row for row in ledger.notable if row.label >= label), label, count, chance / PROOF[label])
 
 
 def _lone_suspects(ledger: Ledger) -> Iterator[Totals]:
-    """Rows that are the sum of three others or more, in two columns or more."""
+    """Rows that are the sum of three others or more."""
     notable, whole = np.nan_to_num([row.values for row in ledger.notable]), ledger.sums.sum(axis=0)
-    for row, values in zip(ledger.notable, notable, strict=True):
-        if ledger.counts.sum() < 4 or _coincidence(values, whole - values, ROUNDED) > DOUBT:
+    for row, values in zip(ledger.notable, notable, strict=True) if ledger.counts.sum() > 3 else ():
+        rest = whole - values
+        by_target = _coincidence(values[-1:], rest[-1:], ROUNDED) <= LONE_DOUBT
+        if not by_target and _coincidence(values, rest, ROUNDED) > DOUBT:
             continue
         ratios = np.nan_to_num(notable / values).round(9)
         # Where each row is twice the one before, as in a dilution series, the largest is the sum of the others.
-        if (np.abs(2 * ratios[:, values != 0] - 1) < 0.05).all(axis=1).any():
-            continue
+        halves = np.abs(2 * ratios - 1) < 0.05
         own = np.unique(ratios, axis=1, return_index=True)[1]  # proportional columns are one witness
-        rounded, exact = (_coincidence(values[own], (whole - values)[own], gap, least=2) for gap in (ROUNDED, EXACT))
-        if rounded <= DOUBT:
+        rounded, exact = (_coincidence(values[own], rest[own], gap, least=2) for gap in (ROUNDED, EXACT))
+        by_most = rounded <= DOUBT and not halves[:, values != 0].all(axis=1).any()
+        if by_most or (by_target and not halves[:, -1].any()):
             yield Totals(row, Label.NONE, 1, exact / PROOF[row.label])
 
 
