@@ -11,6 +11,7 @@ from footpoint.errors import InputError, physical_memory
 from footpoint.factor.record import Estimate
 from footpoint.factor.reduction import Reduction, reduce
 from footpoint.factor.tall import Tall
+from footpoint.factor.tiny import Tiny
 from footpoint.factor.wide import Wide
 from footpoint.methods.absolute import absolute
 from footpoint.methods.huber import Huber, huber
@@ -26,9 +27,11 @@ KEPT_BYTES = 1 << 26
 
 def solve_robust(rows: Rows, options: Options) -> Solution:
     """The solution under Huber's or the absolute loss."""
-    if options.loss_kind is Loss.ABSOLUTE and rows.access is not Access.MEMORY:
-        rows = _loaded(rows)
-    problem = reduce(rows, options.intercept)
+    tiny = None
+    if options.loss_kind is Loss.ABSOLUTE:
+        rows = rows if rows.access is Access.MEMORY else _loaded(rows)
+        tiny = Tiny.of(rows, options.intercept)
+    problem = tiny or reduce(rows, options.intercept)
     if rows.access is not Access.MEMORY and 8 * problem.factor.count * (rows.n + rows.k) <= KEPT_BYTES:
         rows = ArrayRows(rows.transform(Block.weighted_rows).load())
     estimate, scales = _fit(problem, rows, options)
@@ -40,9 +43,9 @@ def solve_robust(rows: Rows, options: Options) -> Solution:
 def _fit(problem: Reduction, rows: Rows, options: Options) -> tuple[Estimate, Floats | None]:
     if isinstance(problem, Wide) and options.bounds is None:
         return _in_row_space(problem, options)
+    if options.loss_kind is Loss.ABSOLUTE and not isinstance(problem, Wide):
+        return absolute(problem, rows.load().weighted_rows()), None
     tall = problem if isinstance(problem, Tall) else Tall.from_rows(rows, options.intercept)
-    if options.loss_kind is Loss.ABSOLUTE:
-        return absolute(tall, rows.load().weighted_rows()), None
     loss = options.loss if isinstance(options.loss, Huber) else Huber()
     return huber(tall, rows, loss, options.ridges(rows.k), options.limits(rows.n, rows.k))
 

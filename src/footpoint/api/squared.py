@@ -5,14 +5,16 @@ from typing import Any, cast
 import numpy as np
 
 from footpoint.api.options import Options
-from footpoint.factor.direct import direct_fit, is_tiny
+from footpoint.factor.direct import direct_fit
 from footpoint.factor.record import Estimate, Factor
 from footpoint.factor.reduction import Reduction
+from footpoint.factor.tiny import Tiny, tiny_block
 from footpoint.methods.bounded import bounded
 from footpoint.methods.components import clipped, reduce_targets, reduced
 from footpoint.methods.exact import exact
 from footpoint.methods.total import total
-from footpoint.rows import ArrayRows, Rows
+from footpoint.rows import Rows
+from footpoint.rows.threads import serial_blas
 from footpoint.solution import Loss, Solution
 
 
@@ -36,15 +38,17 @@ def solve_reduced(problem: Reduction, options: Options) -> Solution:
 
 
 def solve_tiny(rows: Rows, options: Options) -> Solution | None:
-    """The solution by the shortest way, or None if the problem is not small, dense, plain and well conditioned."""
-    if not (isinstance(rows, ArrayRows) and is_tiny(rows.count, rows.n, rows.k) and isinstance(options.ridge, float)):
+    """The solution by the shortest way, or None if the problem is not small, dense and well conditioned."""
+    block = tiny_block(rows)
+    plain = options.loss_kind is Loss.SQUARED and isinstance(options.ridge, float) and not options.automatic
+    if block is None or not plain or options.coupling:  # the targets' weakest directions need double-double moments
         return None
-    block = rows.whole
-    plain = options.used in ([], ["ridge"]) and options.loss_kind is Loss.SQUARED
-    if not plain or block.sparse or (block.weights is not None and block.weights.ndim > 1):
-        return None
-    fit = direct_fit(block, options.intercept, options.ridge)
-    return None if fit is None else as_solution(*fit, options)
+    if options.used in ([], ["ridge"]):
+        fit = direct_fit(block, options.intercept, cast(float, options.ridge))
+        return None if fit is None else as_solution(*fit, options)
+    with serial_blas():
+        problem = Tiny.of(rows, options.intercept)
+        return problem and solve_reduced(problem, options)
 
 
 def as_solution(estimate: Estimate, factor: Factor, options: Options, **fields: Any) -> Solution:

@@ -5,12 +5,13 @@ from typing import TypeAlias
 from footpoint.errors import require_memory
 from footpoint.factor.accumulate import moments_size
 from footpoint.factor.tall import Tall
+from footpoint.factor.tiny import Tiny
 from footpoint.factor.tolerances import RANK_TOLERANCE
 from footpoint.factor.wide import UnitsTooUnequal, Wide
 from footpoint.rows import Rows
 
-Reduction: TypeAlias = Tall | Wide
-"""Either has a `factor`, a factor `over_columns`, the `root` of [A B], a `route` and a `solve`."""
+Reduction: TypeAlias = Tall | Wide | Tiny
+"""Each has a `factor`, a factor `over_columns`, the `root` of [A B], a `route` and a `solve`."""
 
 
 def reduce(rows: Rows, centre: bool, covariance: bool = False, tolerance: float = RANK_TOLERANCE) -> Reduction:

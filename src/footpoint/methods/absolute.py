@@ -15,6 +15,8 @@ from footpoint.errors import ConvergenceError, physical_memory
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.record import Estimate
 from footpoint.factor.tall import Tall
+from footpoint.factor.tiny import Tiny
+from footpoint.methods.components import in_row_space
 from footpoint.methods.robust.bands import banded
 from footpoint.methods.robust.design import Design
 from footpoint.methods.robust.interior_point import NOISE
@@ -44,7 +46,7 @@ MOST_ROUNDS = 40
 """One is usual. A round gains twelve digits or more on a start that gross outliers have spoilt."""
 
 
-def absolute(problem: Tall, block: Block) -> Estimate:
+def absolute(problem: Tall | Tiny, block: Block) -> Estimate:
     """The optimum for each target. `problem` is the reduction of `block`, whose weights are all positive.
 
     Raises:
@@ -59,15 +61,15 @@ def absolute(problem: Tall, block: Block) -> Estimate:
         for t in range(block.B.shape[1])
     ]
     x, norms, violations = map(np.array, zip(*fits, strict=True))
-    X = problem.equations.dependence.shortest(np.ascontiguousarray(x[:, :-1].T))
+    X = in_row_space(problem, np.ascontiguousarray(x[:, :-1].T))
     intercept = x[:, -1] + factor.mean_A @ (x[:, :-1].T - X)
-    error = max(float(violations.max()), 8 * ROUNDOFF) * min(problem.equations.cholesky.condition, WELL_CONDITIONED)
+    error = max(float(violations.max()), 8 * ROUNDOFF) * min(problem.condition, WELL_CONDITIONED)
     return Estimate(X, intercept, norms, error, start.route.then("an interior point"), float(violations.max()))
 
 
-def _coordinates(problem: Tall, block: Block) -> tuple[Design, Doubled]:
+def _coordinates(problem: Tall | Tiny, block: Block) -> tuple[Design, Doubled]:
     """A well-conditioned Z, and the basis P for which Z = [A 1]·P."""
-    factor, equations, (m, n) = problem.factor, problem.equations, block.A.shape
+    factor, (m, n) = problem.factor, block.A.shape
     weights, root_weight = np.ones(m), sqrt(m)
     if block.weights is not None:
         root_weight = float(column_norms(np.sqrt(block.weights)))
@@ -75,8 +77,10 @@ def _coordinates(problem: Tall, block: Block) -> tuple[Design, Doubled]:
     kept, ones = np.sort(factor.kept), factor.centred
     basis = np.zeros((n + 1, factor.rank + ones))
     basis[-1, factor.rank :] = 1.0
-    offset = ratio(equations.norms, equations.lengths)[kept].max(initial=1.0)
-    tame = offset * equations.cholesky.condition <= WELL_CONDITIONED and not problem.moments.exponents.any()
+    offset = ratio(factor.norms, column_norms(factor.R))[kept].max(initial=1.0)
+    tame = offset * problem.condition <= WELL_CONDITIONED and (
+        isinstance(problem, Tiny) or not problem.moments.exponents.any()
+    )
     if tame or (block.sparse and 8.0 * m * n > DENSE_SHARE * physical_memory()):
         scales = root_weight / factor.norms[kept]
         basis[kept, np.arange(factor.rank)] = scales

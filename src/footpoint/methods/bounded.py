@@ -19,6 +19,7 @@ from footpoint.factor.reduction import Reduction
 from footpoint.factor.refine import Gradient, gradient_of, without_intercept
 from footpoint.factor.scaling import rescale
 from footpoint.factor.tall import Tall
+from footpoint.factor.tiny import Tiny
 from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, STATISTIC_TOLERANCE
 from footpoint.methods.bounds.quadratic import SURE, Quadratic
 from footpoint.methods.bounds.shortest import UNCHANGED, shortest_between
@@ -49,6 +50,8 @@ def bounded(
     """
     if isinstance(problem, Tall):
         estimate = _from_moments(problem, ridges, lower, upper)
+    elif isinstance(problem, Tiny):
+        estimate = _from_factor(problem.route, problem.factor, ridges, lower, upper, problem.fit.X, problem.condition)
     else:
         factor = problem if isinstance(problem, Factor) else problem.over_columns
         route = Route(Precision.PLAIN, "from a factor") if isinstance(problem, Factor) else problem.route
@@ -102,19 +105,27 @@ def _gradient(X: Doubled, exponents: Integers, exponent_ones: int, block: Block)
     return gradient_of(rescale(block, exponents, exponent_ones) if exponent_ones or exponents.any() else block, X)
 
 
-def _from_factor(route: Route, factor: Factor, ridges: Floats, lower: Floats, upper: Floats, start: Floats) -> Estimate:
-    """From float64 R and C, whose own rounding gives X an error of u·(κ + κ²·‖c − Rx‖)."""
+def _from_factor(
+    route: Route, factor: Factor, ridges: Floats, lower: Floats, upper: Floats, start: Floats, condition: float = np.inf
+) -> Estimate:
+    """From float64 R and C, whose own rounding gives X an error of u·(κ + κ²·‖c − Rx‖).
+
+    A factor whose `condition` is given came from float64 moments, so correcting X against it would gain nothing.
+    """
     for extended in (False, True):
         quadratic, rows = Quadratic.of_rows(
             factor.R, factor.C, factor.norms, factor.identified, factor.rank, extended, ridges.max()
         )
-        task = quadratic.task(ridges, lower, upper)
+        quadratic, task = replace(quadratic, condition=condition), quadratic.task(ridges, lower, upper)
         optimum = quadratic.optimum(task, quadratic.scaled(start))
         start = quadratic.restored(optimum.X, lower, upper)
         if optimum.errors.max() <= ROUGHEST and optimum.violations.max() <= OPTIMALITY_TOLERANCE:
             break
     violation = _checked(optimum.violations)
-    optimum = quadratic.refined(task, optimum, lambda X: gradient_of(rows, without_intercept(X)).products[:-1], SURE)
+    if condition == np.inf:
+        optimum = quadratic.refined(
+            task, optimum, lambda X: gradient_of(rows, without_intercept(X)).products[:-1], SURE
+        )
     X, squares = quadratic.restored(optimum.X, lower, upper), np.minimum(optimum.squares, ROUNDOFF**-2)
     size = np.maximum(column_norms(column_norms(factor.R)[:, None] * X), factor.spread())
     misfit = ratio(column_norms(factor.C - factor.R @ X), size)

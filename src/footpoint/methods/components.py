@@ -69,7 +69,7 @@ def leading(R: Floats, count: int, spread: float) -> tuple[Floats, Floats, Float
 
 
 def in_row_space(problem: Reduction, X: Floats) -> Floats:
-    """Rounding R tilts its null space, which lets a dependent column stand in for one that is far smaller."""
+    """X without its part in A's null space. Rounding R tilts that, so a large column could stand in for a tiny one."""
     return problem.equations.dependence.shortest(X) if isinstance(problem, Tall) else X
 
 
