@@ -37,5 +37,5 @@ case("200×10×100,000, non-negative", must=5)(lambda: nonnegative(*gaussian(200
 case("200×10×100,000, non-negative mixtures", must=5)(lambda: nonnegative(*mixtures(spectra(200, 10), 100_000)))
 case("5000×1000×1, non-negative")(lambda: nonnegative(*gaussian(5000, 1000, 1)))
 case("100×20,000×1, non-negative")(lambda: nonnegative(*mixtures(spectra(100, 20_000), 1)))
-case("2000×200×1, non-negative")(lambda: nonnegative(*gaussian(2000, 200, 1)))
+case("2,000×200×1, non-negative")(lambda: nonnegative(*gaussian(2000, 200, 1)))
 case("60×400×1, non-negative")(lambda: nonnegative(*gaussian(60, 400, 1)))

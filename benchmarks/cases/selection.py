@@ -29,7 +29,7 @@ def components():
 
 
 def ridge(m, n, k, must):
-    @case(f'{m:,}×{n}×{k}, ridge="auto"', must)
+    @case(f'{m:,}×{n:,}×{k}, ridge="auto"', must)
     def build():
         A, B = gaussian(m, n, k)
         peers = {"RidgeCV": lambda: RidgeCV(np.logspace(-3, 5, 50)).fit(A, B)}

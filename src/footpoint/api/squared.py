@@ -48,7 +48,7 @@ def solve_tiny(rows: Rows, options: Options) -> Solution | None:
         return None if fit is None else as_solution(*fit, options)
     with serial_blas():
         problem = Tiny.of(rows, options.intercept)
-        return problem and solve_reduced(problem, options)
+        return None if problem is None else solve_reduced(problem, options)
 
 
 def as_solution(estimate: Estimate, factor: Factor, options: Options, **fields: Any) -> Solution:
