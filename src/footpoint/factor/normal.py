@@ -174,7 +174,8 @@ class NormalEquations:
     def coefficients(self, iterate: Iterate, dependence: Dependence) -> tuple[Floats, Floats]:
         """The shortest X that fits as the iterate does, and its intercept, in the user's units."""
         to_user = self.exponents_B - self.exponents_A[:, None]
-        require_representable(iterate.X.high, to_user, self.lengths)
+        if to_user.any():
+            require_representable(iterate.X.high, to_user, self.lengths, self.size(iterate.X.high))
         X, intercept = iterate.X.ldexp(to_user), iterate.intercept
         if self.cholesky.rank < len(self.norms):
             shortest = dependence.shortest(X.high)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from footpoint.arrays import Floats, Integers, Matrix, column_norms
+from footpoint.arrays import Floats, Integers, Matrix
 from footpoint.errors import InputError
 from footpoint.factor.moments import Moments
 from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE
@@ -68,13 +68,13 @@ def require_finite_norms(norms: Floats, exponents: Integers, name: str) -> None:
         raise InputError(f"column {huge.argmax()} of {name} has a norm over 1e308, beyond float64: change its units")
 
 
-def require_representable(X: Floats, exponents: Integers, lengths: Floats) -> None:
-    """Refuse coefficients X·2**exponents that overflow, or underflow where they matter to columns of these lengths."""
-    if not np.count_nonzero(exponents) or np.abs(exponents).max() < VALUE_EXPONENT:
+def require_representable(X: Floats, exponents: Integers, lengths: Floats, size: Floats) -> None:
+    """Refuse coefficients X·2**exponents that overflow, or underflow by more than the promise allows."""
+    if np.abs(exponents).max(initial=0) < VALUE_EXPONENT:
         return
     with np.errstate(over="ignore"):
         lost = np.abs(np.ldexp(np.ldexp(X, exponents), -exponents) - X) * lengths[:, None]
-    if (beyond := lost > COEFFICIENT_TOLERANCE * column_norms(X * lengths[:, None])).any():
+    if (beyond := lost > COEFFICIENT_TOLERANCE * size).any():
         j, t = np.argwhere(beyond)[0]
         size = np.log10(abs(X[j, t])) + np.log10(2) * np.broadcast_to(exponents, X.shape)[j, t]
         raise InputError(

@@ -146,7 +146,7 @@ class Wide:
         error = contraction * moved + floor + 4 * ROUNDOFF * (1 + self.scaled_condition * misfit)
         error += self.dependence.error * projects
         intercept = self._mean(residual).high if self.centre else np.zeros(B.shape[1])
-        require_representable(X, units, self.norms)
+        require_representable(X, units, self.norms, size)
         lost = column_norms(possible(ridge * Y.high))
         X, intercept, lost = (Doubled.of(M).ldexp(units).high for M in (X, intercept, lost))
         return Estimate(X, intercept, np.hypot(lost, leftover), error, replace(self.route, refinements=passes))
