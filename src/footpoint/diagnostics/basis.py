@@ -12,11 +12,10 @@ from functools import cached_property
 import numpy as np
 
 from footpoint.arrays import ROUNDOFF, Floats, Integers, Matrix, column_norms, ratio
-from footpoint.factor.accumulate import KERNEL_COLUMNS, SLAB_VALUES, floating
 from footpoint.factor.doubled import Doubled
+from footpoint.factor.products import KERNEL_COLUMNS, SLAB_VALUES, SMALL_VALUES, floating
 from footpoint.factor.record import Factor
 from footpoint.factor.refine import fitted
-from footpoint.factor.tall import SMALL_VALUES
 from footpoint.factor.tolerances import STATISTIC_TOLERANCE
 
 GREATEST_GROWTH = STATISTIC_TOLERANCE / (16 * ROUNDOFF)

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from footpoint.arrays import ROUNDOFF, Floats, Integers, Matrix, column_norms, ratio, transposed_product
-from footpoint.factor.accumulate import floating
 from footpoint.factor.dependence import Dependence
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.normal import Iterate, NormalEquations
+from footpoint.factor.products import floating
 from footpoint.factor.scaling import rescale
 from footpoint.factor.tolerances import PLAIN_NOISE, RANK_TOLERANCE
 from footpoint.rows import Block, Rows

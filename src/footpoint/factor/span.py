@@ -16,8 +16,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from footpoint.arrays import Floats, Matrix
-from footpoint.factor.accumulate import SLAB_VALUES
 from footpoint.factor.doubled import Doubled
+from footpoint.factor.products import SLAB_VALUES
 from footpoint.factor.refine import MOST_PASSES, fitted, residual_and_gradient, without_intercept
 from footpoint.factor.scaling import rescale
 from footpoint.factor.tall import Tall

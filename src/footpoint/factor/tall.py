@@ -15,43 +15,20 @@ import numpy as np
 
 from footpoint.arrays import Floats, Integers, column_norms
 from footpoint.errors import InputError
-from footpoint.factor.accumulate import Plan, accumulate, block_moments, mostly_zero, origin
+from footpoint.factor.accumulate import Plan, accumulate
 from footpoint.factor.cholesky import cholesky
-from footpoint.factor.doubled import Doubled
 from footpoint.factor.moments import Moments
-from footpoint.factor.normal import PLAIN_FIRST, Iterate, NormalEquations
+from footpoint.factor.normal import Iterate, NormalEquations
+from footpoint.factor.origin import FAR_EXTENDED, FAR_PLAIN, shift_for
+from footpoint.factor.pilot import against_plain, flaw_of, refinable, values_in
+from footpoint.factor.products import SMALL_VALUES
 from footpoint.factor.record import Estimate, Factor, Precision, Route
 from footpoint.factor.refine import refine, refined_dependence
-from footpoint.factor.scaling import SQUARE_RANGE
-from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, PLAIN_NOISE, RANK_TOLERANCE, STATISTIC_TOLERANCE
-from footpoint.rows import Access, Block, Rows
-
-SMALL_VALUES = 1 << 19
-"""Up to this many numbers, a well-conditioned problem is solved without loading the compiler."""
+from footpoint.factor.tolerances import RANK_TOLERANCE, STATISTIC_TOLERANCE
+from footpoint.rows import Rows
 
 TINY_VALUES = 1 << 14
 """Up to this many numbers, a correction costs next to nothing, so one is always made."""
-
-ORIGIN_ROWS = 64
-"""Rows that place the origin. It need only be within a few deviations of the mean."""
-
-PILOT_ROWS_PER_COLUMN = 8
-"""A sample this tall overstates a Gaussian matrix's condition number by a factor of two."""
-
-PILOT_SHARE = 1 / 12
-"""A larger sample would cost more than the wrong guesses that it saves."""
-
-COLUMNS_PER_REFINED_TARGET = 16
-"""With fewer columns for each target, refining costs more than double-double moments do."""
-
-NEARLY_SQUARE = 1.01
-"""With fewer rows than this for each column, even random numbers are too ill-conditioned for float64 moments."""
-
-SPARSE_TARGETS = 4
-"""With more targets, the plain sparse kernel is no faster than the extended one, which has lanes for them."""
-
-FAR_PLAIN, FAR_EXTENDED = 0.5, 20.0
-"""Deviations from zero beyond which a column is shifted. Far out, subtraction is exact and needs no low part."""
 
 MISPLACED = 1e8
 """If centring shrinks a sum of squares by more than this, the sample misplaced the origin."""
@@ -81,7 +58,7 @@ class Tall:
 
     @staticmethod
     def from_rows(rows: Rows, centre: bool, covariance: bool = False, tolerance: float = RANK_TOLERANCE) -> "Tall":
-        reason = "the targets' covariance is wanted" if covariance else _against_plain(rows, centre)
+        reason = "the targets' covariance is wanted" if covariance else against_plain(rows, centre)
         if reason is None:
             plain = _plain(rows, centre, tolerance)
             if isinstance(plain, Tall):
@@ -157,7 +134,7 @@ class Tall:
 
 
 def extended_plan(rows: Rows, ones: bool, covariance: bool) -> Plan:
-    return Plan(ones, _origin(rows, ones, FAR_EXTENDED), extended=True, covariance=covariance)
+    return Plan(ones, shift_for(rows, ones, FAR_EXTENDED), extended=True, covariance=covariance)
 
 
 def extended_moments(rows: Rows, ones: bool, covariance: bool = False) -> Moments:
@@ -176,11 +153,11 @@ def extended_moments(rows: Rows, ones: bool, covariance: bool = False) -> Moment
 
 def _plain(rows: Rows, centre: bool, tolerance: float) -> Tall | str:
     """The problem by float64 moments, or the reason why they are not enough."""
-    values = _values(rows)
-    plan = Plan(centre, _origin(rows, centre, FAR_PLAIN), extended=False, compiled=values > SMALL_VALUES)
+    values = values_in(rows)
+    plan = Plan(centre, shift_for(rows, centre, FAR_PLAIN), extended=False, compiled=values > SMALL_VALUES)
     moments = _with_rows(accumulate(rows, plan))
     equations = NormalEquations(moments, centre, tolerance=tolerance)
-    flaw = _flaw(equations)
+    flaw = flaw_of(equations)
     if flaw is not None and equations.contraction > STATISTIC_TOLERANCE:
         return flaw
     reason = f"condition number {equations.cholesky.condition:.2g}"
@@ -190,76 +167,9 @@ def _plain(rows: Rows, centre: bool, tolerance: float) -> Tall | str:
             return Tall(moments, equations, rows, reason, corrected)
     if flaw is None:
         return Tall(moments, equations, rows, reason)
-    if not _refinable(rows, 2):  # half of the work is already done
+    if not refinable(rows, 2):  # half of the work is already done
         return flaw
     return Tall(moments, equations, rows, reason, refine(equations, rows, extended=True))
-
-
-def _flaw(equations: NormalEquations) -> str | None:
-    """Why the first solution of plain equations is not yet the answer."""
-    if equations.contraction > STATISTIC_TOLERANCE or not equations.accurate(equations.first):
-        far = equations.contraction <= COEFFICIENT_TOLERANCE
-        return "columns far from zero" if far else _conditioning(equations.cholesky.condition)
-    return None if equations.objective_settled(equations.first) else "a very close fit"
-
-
-def _against_plain(rows: Rows, centre: bool) -> str | None:
-    """A reason not even to try float64 moments."""
-    if rows.count is None:
-        return "reading the rows costs more than the arithmetic"
-    small = _values(rows) <= SMALL_VALUES
-    glance = _glance(rows)
-    if glance.sparse and not small and rows.n >= PLAIN_FIRST and rows.k <= SPARSE_TARGETS:
-        return None  # a sample would miss most columns, and a pass in vain costs little
-    if glance.sparse or (not small and mostly_zero(glance.A)):
-        return "mostly zeros"
-    if small:
-        return _evident_flaw(glance, centre)
-    if rows.count < NEARLY_SQUARE * rows.n:
-        return "nearly square"
-    size = max(PILOT_ROWS_PER_COLUMN * rows.n, 4 * ORIGIN_ROWS)
-    if size > PILOT_SHARE * rows.count:
-        return None
-    pilot = block_moments(rows.sample(size), Plan(centre, _origin(rows, centre, FAR_PLAIN), False, compiled=False))
-    if pilot.count < size / 4:
-        return None
-    equations = NormalEquations(pilot, centre)
-    return None if equations.contraction <= STATISTIC_TOLERANCE and _refinable(rows, 1) else _flaw(equations)
-
-
-def _evident_flaw(glance: Block, centre: bool) -> str | None:
-    """Ill-conditioning that a few rows show in a few calls, where a pilot would cost as much as the problem."""
-    if not 0 < 2 * glance.A.shape[1] <= len(glance):
-        return None
-    with np.errstate(all="ignore"):  # bad values and columns that these rows miss are left to the pass
-        Z = glance.dense() - glance.A[0] if centre else glance.dense()
-        gram = Z.T @ Z
-    squares = gram.diagonal()
-    if not 1 / SQUARE_RANGE < squares.min() <= squares.max() < SQUARE_RANGE:
-        return None
-    condition = cholesky(Doubled.of(gram), squares).condition
-    return _conditioning(condition) if PLAIN_NOISE * condition**2 > STATISTIC_TOLERANCE else None
-
-
-def _conditioning(condition: float) -> str:
-    return "dependent or nearly dependent columns" if condition > 1e7 else f"condition number {condition:.2g}"
-
-
-def _refinable(rows: Rows, leeway: int) -> bool:
-    return rows.access is Access.MEMORY and leeway * rows.n >= COLUMNS_PER_REFINED_TARGET * rows.k
-
-
-def _values(rows: Rows) -> int:
-    return (rows.count or 0) * (rows.n + rows.k)
-
-
-def _glance(rows: Rows) -> Block:
-    """A few rows, and fewer if they are very long."""
-    return rows.sample(ORIGIN_ROWS if rows.n + rows.k < TINY_VALUES else ORIGIN_ROWS // 8)
-
-
-def _origin(rows: Rows, ones: bool, far: float) -> Floats:
-    return origin(_glance(rows), far) if ones else np.zeros(rows.n + rows.k)
 
 
 def _with_rows(moments: Moments) -> Moments:

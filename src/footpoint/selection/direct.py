@@ -11,8 +11,8 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from footpoint.arrays import Floats, Integers, column_norms
-from footpoint.factor.accumulate import origin
 from footpoint.factor.cholesky import RANK_MARGIN
+from footpoint.factor.origin import origin
 from footpoint.factor.record import Factor
 from footpoint.factor.tolerances import RANK_TOLERANCE
 from footpoint.rows import Block

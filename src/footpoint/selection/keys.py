@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from footpoint.arrays import Matrix
 from footpoint.errors import InputError
-from footpoint.factor.tall import SMALL_VALUES
+from footpoint.factor.products import SMALL_VALUES
 from footpoint.kernels.stir import stir
 
 Keys: TypeAlias = NDArray[np.uint64]

@@ -12,7 +12,7 @@ import numpy as np
 
 from footpoint.arrays import Mask
 from footpoint.errors import InputError, require_memory
-from footpoint.factor.accumulate import SPARSE_DENSITY
+from footpoint.factor.products import SPARSE_DENSITY
 from footpoint.rows import Access, ArrayRows, Block, Rows
 from footpoint.rows.threads import tree_reduce
 from footpoint.selection.keys import Keys, row_keys

@@ -14,7 +14,7 @@ from footpoint.errors import ConvergenceError
 from footpoint.factor.accumulate import Plan
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.moments import Moments
-from footpoint.factor.tall import SMALL_VALUES
+from footpoint.factor.products import SMALL_VALUES
 from footpoint.methods.robust.curvature import Curvature, Objective
 from footpoint.methods.robust.survey import Passes, Point, Survey, least_magnitude, line_search
 from footpoint.methods.robust.threshold import GAUSSIAN_MEDIAN, MEDIANS, Search

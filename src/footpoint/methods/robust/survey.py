@@ -11,9 +11,10 @@ import numpy as np
 from scipy.linalg import norm
 
 from footpoint.arrays import Floats
-from footpoint.factor.accumulate import Plan, block_moments, floating
+from footpoint.factor.accumulate import Plan, block_moments
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.moments import Moments
+from footpoint.factor.products import floating
 from footpoint.factor.refine import residual_and_gradient
 from footpoint.methods.robust.median import Histogram
 from footpoint.rows import Block, Rows
