@@ -76,15 +76,22 @@ def refined_dependence(equations: NormalEquations, rows: Rows) -> Dependence:
     null, error = equations.cholesky.null_vectors(), equations.contraction
     count = null.high.shape[1]
     zeros = rows.transform(lambda block: replace(block, B=np.zeros((len(block), count))), k=count)
-    exponents = np.append(equations.exponents_A - equations.exponent_ones, np.zeros(count, np.intp))
-    means = equations.mean_A[:, None]
     for _ in range(MOST_PASSES):
-        X = Doubled.join([null, -(means * null).sum()[None]])
-        products = zeros.reduce(_Pass(X, slice(None), exponents, equations.exponent_ones, None)).products
-        null = null + equations.cholesky.solve(products[:-1] - means * products[-1])
+        gradient = centred_gradient(equations, zeros, null, -equations.at_mean(null), np.zeros(count, np.intp))
+        null = null + equations.cholesky.solve(gradient)
         if (error := error * min(equations.contraction, 1.0)) <= RANK_TOLERANCE:
             break
     return equations.dependence_from(null, error)
+
+
+def centred_gradient(
+    equations: NormalEquations, rows: Rows, X: Doubled, intercept: Doubled, units: Integers
+) -> Doubled:
+    """AᵀW(B − AX − intercept) in the equations' units, about their means. `units` are the exponents of B."""
+    exponents = np.concatenate([equations.exponents_A, units]) - equations.exponent_ones
+    each = _Pass(Doubled.join([X, intercept[None]]), slice(None), exponents, equations.exponent_ones, None)
+    products = rows.reduce(each).products
+    return products[:-1] - equations.mean_A[:, None] * products[-1]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from footpoint.arrays import Floats, Matrix
 from footpoint.kernels.compile import inline
 from footpoint.kernels.doubled import Pair, accumulate, add_into, two_sum
 from footpoint.kernels.lanes import WIDTH, Lanes, fma, gather, get, load, load_some, prefetch, put, spread, store
-from footpoint.kernels.tile import TILE
+from footpoint.kernels.tile import PREFETCH_COLUMNS, TILE
 
 PANEL = TILE * WIDTH
 STRIP = 6
@@ -42,7 +42,8 @@ def copy_lanes(M: Matrix, start: int, rows: int, first: int, high: Floats, at: i
     if end - begin == WIDTH and adjacent:
         for row in range(rows):
             store(high, (at + row * WIDTH,), load(M, (start + row, first)))
-            prefetch(M, (start + row, first + 2 * WIDTH))  # very long rows are not requested a tile ahead
+        for row in range(rows if M.shape[1] > PREFETCH_COLUMNS else 0):  # these are not requested a tile ahead
+            prefetch(M, (start + row, first + 2 * WIDTH))
     elif end - begin == WIDTH:
         for row in range(rows):
             store(high, (at + row * WIDTH,), gather(M, (start + row, first), M.strides[1]))

@@ -10,21 +10,20 @@ from functools import partial
 
 import numpy as np
 
-from footpoint.arrays import ROUNDOFF, Floats, Integers, column_norms, ratio
+from footpoint.arrays import ROUNDOFF, Floats, column_norms, ratio
 from footpoint.errors import ConvergenceError
 from footpoint.factor.doubled import Doubled
 from footpoint.factor.normal import NormalEquations
 from footpoint.factor.record import Estimate, Factor, Precision, Route
 from footpoint.factor.reduction import Reduction
-from footpoint.factor.refine import Gradient, gradient_of, without_intercept
-from footpoint.factor.scaling import rescale
+from footpoint.factor.refine import centred_gradient, gradient_of, without_intercept
 from footpoint.factor.tall import Tall
 from footpoint.factor.tiny import Tiny
 from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, STATISTIC_TOLERANCE
 from footpoint.methods.bounds.quadratic import SURE, Quadratic
 from footpoint.methods.bounds.shortest import UNCHANGED, shortest_between
 from footpoint.methods.bounds.wide import Target
-from footpoint.rows import Block, Rows
+from footpoint.rows import Rows
 from footpoint.rows.threads import threaded_map
 
 OPTIMALITY_TOLERANCE = 1e-12
@@ -95,14 +94,7 @@ def _intercept(equations: NormalEquations, X: Doubled) -> Doubled:
 
 def _pull(equations: NormalEquations, rows: Rows, X: Doubled) -> Doubled:
     """AᵀW(B − AX) from the rows, about the means if there is an intercept."""
-    exponents = np.concatenate([equations.exponents_A, equations.exponents_B]) - equations.exponent_ones
-    point = Doubled.join([X, _intercept(equations, X)[None]])
-    products = rows.reduce(partial(_gradient, point, exponents, equations.exponent_ones)).products
-    return products[:-1] - equations.mean_A[:, None] * products[-1]
-
-
-def _gradient(X: Doubled, exponents: Integers, exponent_ones: int, block: Block) -> Gradient:
-    return gradient_of(rescale(block, exponents, exponent_ones) if exponent_ones or exponents.any() else block, X)
+    return centred_gradient(equations, rows, X, _intercept(equations, X), equations.exponents_B)
 
 
 def _from_factor(
