@@ -67,6 +67,12 @@ def test_totals_do_not_depend_on_pieces_or_memory(write, stream, streamed):
         np.testing.assert_allclose(model.solution.coef, clean.solution.coef, rtol=1e-11)
 
 
+@pytest.mark.parametrize("a", [(12000, 13000, 12500, 13500), (4321, 13579, 23456, 8765)])
+def test_a_total_of_a_few_nearly_proportional_rows_is_left_out(write, a):
+    quarters = [("Q", value, 713 * value + 97 * t, 1234 * value - 89 * t) for t, value in enumerate(a)]
+    assert len(read(write(text([*quarters, total("Year", quarters)])))[0]) == 4
+
+
 def test_each_file_has_its_own_total(write):
     paths = [write(text([*ROWS[:6], total("Total", ROWS[:6])]), "1.csv"), write(text(ROWS[6:]), "2.csv")]
     np.testing.assert_array_equal(read(paths)[0], read(write(text(ROWS)))[0])
@@ -127,6 +133,14 @@ TRUE = {
     "doubling": [("run", 100 * 2**t, 300 * 2**t, 700 * 2**t + t) for t in range(20)],
     "growth": [("day", t, t * t, 2**t) for t in range(30)],
     "proportional": [("run", 101 * t, 202 * t, 303 * t) for t in (17, -4, 9, 31, 9)],
+    "standards": [("std", 2500 * t, 300 * t, 1234567 * t + (0, 1, 0, 1)[t]) for t in range(4)],
+    "noisy dilution": [
+        ("run", 12800 >> t, 6400 >> t, y) for t, y in enumerate((9001, 4000, 2700, 1200, 600, 300, 200))
+    ],
+    "weighings": [("", 100, 0, 101234), ("", 0, 100, 204321), ("", 0, 0, 0), ("", 100, 100, 305555)],
+    "twins": [*ROWS, *[("whale", 812345678901, 912345678902, 712345678903)] * 2],
+    "a state": renamed({11: "SD"}),
+    "a ticker among returns": [("A", 5, -7, 9), ("ALL", 3, 2, 4), ("B", -4, 8, -6), ("C", 6, -3, 5), ("D", -5, 4, -7)],
     "centred": [("run", 123 * t, 45 * t**3, 678 * t) for t in (-2, -1, 1, 2, 0)],
 }
 
@@ -135,6 +149,12 @@ TRUE = {
 def test_true_rows_are_kept(write, rows):
     values, dataset = read(write(text(rows)))
     assert (len(values), dataset.notes) == (len(rows), ())
+
+
+def test_a_word_for_a_total_among_numbers_is_never_a_mere_gap(write):
+    years = [("all" if place == 5 else 2001 + place, *row[1:]) for place, row in enumerate(ROWS)]
+    with pytest.raises(fp.InputError, match="line 7"):
+        read(write(text(years)), x=())
 
 
 def test_a_small_true_row_is_not_lost_among_subtotals(write):

@@ -115,6 +115,7 @@ class Parser:
             labels = np.maximum(labels, own := labels_of(text, first=place == 0))
             if labelling[place] and (worded := own >= Label.PARTLY).any():  # "Total" among years is no stray word
                 cells = replace(cells, frame=cells.frame.with_columns(text.set(pl.Series(worded), None)))
+                labels[worded] = Label.STRAY
         batch, owner = self._convert(cells, places, source), source.names.owner
         if self.totals and owner in self.totals:
             batch = batch[~self.totals[owner].among(batch.values, labels)]

@@ -40,11 +40,15 @@ DOUBT, LONE_DOUBT = 1e-3, 1e-5
 """A match of sums that is less likely than this to be a coincidence is not passed over in silence. The second is
 for an unlabelled row that matches in the last column alone, which is a target, as when the predictors are rates."""
 
+STANDARDS, LEVEL_DIGITS, NOISE = 8, 200, 0.05
+"""A calibration has a few round levels that lie far apart, such as 0, 25, 50 and 75. If they happen to add up, so do
+its readings, which are in proportion but for noise."""
+
 _WORDS = r"(?:sub-?)?(?:total(?:s|e|es)?|totaal)|sum|summe|summa|somme|suma|gesamt\w*|insgesamt|итого|[合总總小][计計]"
 _TOTAL = rf"(?i)^\W*(?:grand |overall |sub )?(?:{_WORDS}|all|overall|σ)\W*(?:\(.*\)\W*)?$"
-_MEANS = r"mean|average|avg|median|sd|std|st\w*\.? ?dev\w*|mittelwert|moyenne"
+_MEANS = r"mean|average|avg|median|st\w*\.? ?dev\w*|mittelwert|moyenne"
 _MEAN = re.compile(rf"(?i)({_MEANS})\W*")
-_STATISTIC = re.compile(rf"(?i)({_MEANS}|min|max|minimum|maximum|range|count|n|se|sem|variance|\d\d%|{_WORDS})\W*")
+_STATISTIC = re.compile(rf"(?i)({_MEANS}|(?:min|max)(?:imum)?|range|count|n|st?d|sem?|variance|\d\d%|{_WORDS})\W*")
 
 
 class Label(IntEnum):
@@ -54,9 +58,10 @@ class Label(IntEnum):
     BLANK = 1
     PARTLY = 2  # North total, but also Total Recall
     TOTAL = 3
+    STRAY = 4  # either of those among numbers or dates that are used, where it cannot be data
 
 
-PROOF = {Label.NONE: 1e-8, Label.BLANK: 1e-4, Label.PARTLY: 1e-2, Label.TOTAL: 1e-1}
+PROOF = {Label.NONE: 1e-8, Label.BLANK: 1e-4, Label.PARTLY: 1e-2, Label.TOTAL: 1e-1, Label.STRAY: 1e-1}
 """The chance of a coincidence under which rows are taken for totals."""
 
 
@@ -73,6 +78,8 @@ class Ledger:
 
     sums: Floats
     """(labels, columns)."""
+    sizes: Floats
+    """The same of absolute values, if there are labels. The sums of centred columns say nothing of size."""
     counts: Integers
     notable: tuple[Row, ...]
     """The first, the last, the two largest and the first with each label, in order."""
@@ -87,20 +94,21 @@ class Ledger:
             return Row(values[place].copy(), Label(labels[place]), partial(source.where, int(lines[place])))
 
         counts = np.bincount(labels, minlength=len(Label))
-        sums = np.zeros((len(Label), values.shape[1]))
+        sums, sizes = np.zeros((2, len(Label), values.shape[1]))
         for label in np.flatnonzero(counts):
-            sums[label] = _sums(values if counts[label] == len(values) else values.T.compress(labels == label, 1).T)
+            own = values if counts[label] == len(values) else values.T.compress(labels == label, 1).T
+            sums[label], sizes[label] = _sums(own), _sums(np.abs(own)) if texts else 0
         rows = range(len(values))
         statistics = max((_statistics(text) for text in texts), default=0)
         notable = _notable(values[:, -1], labels)
-        return Ledger(sums, counts, tuple(map(row, notable)), tuple(map(row, rows[len(rows) - statistics :])))
+        return Ledger(sums, sizes, counts, tuple(map(row, notable)), tuple(map(row, rows[len(rows) - statistics :])))
 
     def __add__(self, other: "Ledger") -> "Ledger":
         rows = self.notable + other.notable
         kept = _notable(np.array([row.values[-1] for row in rows]), np.array([row.label for row in rows]))
         with np.errstate(all="ignore"):
-            sums = self.sums + other.sums
-        return Ledger(sums, self.counts + other.counts, tuple(rows[place] for place in kept), other.statistics)
+            sums, sizes = self.sums + other.sums, self.sizes + other.sizes
+        return Ledger(sums, sizes, self.counts + other.counts, tuple(rows[place] for place in kept), other.statistics)
 
 
 @dataclass(frozen=True)
@@ -148,7 +156,8 @@ def find_totals(ledgers: Mapping[str, Ledger], trusting: bool) -> dict[str, Tota
         if ledger.statistics:
             raise InputError(
                 f"{ledger.statistics[0].where()} looks like the first of the statistics of the other rows: end the "
-                f"table above it with --footer {len(ledger.statistics)}, or give --totals keep if it is data"
+                f"table above it with --footer {len(ledger.statistics)} (more, if notes follow), or give --totals keep "
+                "if it is data"
             )
         with np.errstate(all="ignore"):
             suspects = [*_labelled_suspects(ledger), *_lone_suspects(ledger)]
@@ -166,7 +175,7 @@ def find_totals(ledgers: Mapping[str, Ledger], trusting: bool) -> dict[str, Tota
 
 def _labelled_suspects(ledger: Ledger) -> Iterator[Totals]:
     """Labelled rows that add up to the others, or fail to but are large or stand where a total would."""
-    for label in filter(ledger.counts.__getitem__, (Label.TOTAL, Label.PARTLY, Label.BLANK)):
+    for label in filter(ledger.counts.__getitem__, (Label.STRAY, Label.TOTAL, Label.PARTLY, Label.BLANK)):
         count, others = int(ledger.counts[label:].sum()), int(ledger.counts[:label].sum())
         sums, rest = ledger.sums[label:].sum(axis=0), ledger.sums[:label].sum(axis=0)
         if not others:
@@ -176,8 +185,10 @@ def _labelled_suspects(ledger: Ledger) -> Iterator[Totals]:
         chance = min((_coincidence(sums, multiple, tolerance) for multiple in multiples), default=1.0)
         by_target = any(_coincidence(sums[-1:], multiple[-1:], tolerance) <= DOUBT for multiple in multiples)
         at_an_end = count == 1 and Label.TOTAL in (ledger.notable[0].label, ledger.notable[-1].label)
-        large = (sums / rest >= max(SHARE, SIZE * count / others)).sum() > np.count_nonzero(sums) / 2
-        if chance <= max(PROOF[label], DOUBT) or (label >= Label.PARTLY and (by_target or at_an_end or large)):
+        shares = ledger.sizes[label:].sum(axis=0) / ledger.sizes[:label].sum(axis=0)
+        large = (shares >= max(SHARE, SIZE * count / others)).sum() > np.count_nonzero(sums) / 2
+        odd = label is Label.STRAY or by_target or at_an_end or large
+        if chance <= max(PROOF[label], DOUBT) or (label >= Label.PARTLY and odd):
             yield Totals(next(row for row in ledger.notable if row.label >= label), label, count, chance / PROOF[label])
 
 
@@ -190,13 +201,29 @@ def _lone_suspects(ledger: Ledger) -> Iterator[Totals]:
         if not by_target and _coincidence(values, rest, ROUNDED) > DOUBT:
             continue
         ratios = np.nan_to_num(notable / values).round(9)
+        if _by_design(notable, ratios[:, values != 0], int(ledger.counts.sum())):
+            continue
         # Where each row is twice the one before, as in a dilution series, the largest is the sum of the others.
-        halves = np.abs(2 * ratios - 1) < 0.05
+        off_half = np.abs(2 * ratios - 1)
         own = np.unique(ratios, axis=1, return_index=True)[1]  # proportional columns are one witness
+        own = own[off_half[:, own].all(axis=0)]
         rounded, exact = (_coincidence(values[own], rest[own], gap, least=2) for gap in (ROUNDED, EXACT))
-        by_most = rounded <= DOUBT and not halves[:, values != 0].all(axis=1).any()
-        if by_most or (by_target and not halves[:, -1].any()):
+        by_most = rounded <= DOUBT and not (off_half[:, values != 0] < NOISE).all(axis=1).any()
+        if by_most or (by_target and off_half[:, -1].min() >= NOISE):
             yield Totals(row, Label.NONE, 1, exact / PROOF[row.label])
+
+
+def _by_design(notable: Floats, ratios: Floats, count: int) -> bool:
+    """Whether these rows, which have such `ratios` to one of them, would add up to it without its being a total."""
+    twins = (np.abs(ratios - 1) <= ROUNDED).all(axis=1).sum() > 1  # beside which the others are nothing
+    standards = (
+        count <= STANDARDS
+        and np.ptp(ratios, axis=1).max() < NOISE / 2
+        and np.sort(ratios[:, 0])[-2] > 2 * ratios[:, 0].min()
+        and max(map(_digits, notable[:, 0])) < LEVEL_DIGITS
+    )
+    weighings = notable.shape[1] > 2 and np.isin(notable[:, :-1], (-1, 0, 1)).all()  # of each part, then of all
+    return bool(twins or standards or weighings)
 
 
 def _coincidence(totals: Floats, sums: Floats, tolerance: float, least: int = 1) -> float:
