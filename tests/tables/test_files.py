@@ -197,6 +197,21 @@ def test_rows_that_resemble_comments_or_units_are_not_lost(write):
     assert "'m2', '1/s'" in read_dataset(write(SAVED["units"]), Choice("price")).notes[0]
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "10 km,1,2\n20 km,2,3\nSource,3,5",
+        "10 km,1,2\n20 km,2,3\nnew weir,NA,",
+        "Site: A,1,\nSite: B,2,\nSite: C,,",
+        "#A1,1,\n#A2,2,\n#A3,,",
+        "Pad,1,\nTab,2,\nNote,,red",
+    ],
+)
+def test_last_rows_that_resemble_notes_are_predicted(write, rows):
+    model = fp.fit({"area": [1, 2, 3], "price": [2, 3, 5]}, "price")
+    assert len(model.predict(write(f"name,area,other\n{rows}\n"))) == 3
+
+
 def test_a_dash_is_a_minus_or_an_accountants_zero(write):
     np.testing.assert_array_equal(read(write("area,price\n–2, $-  \n1,$5\n"), x="area"), [[-2, 0], [1, 5]])
 
