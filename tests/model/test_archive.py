@@ -84,6 +84,28 @@ def test_an_edited_file_is_refused_and_runs_nothing(saved, monkeypatch, old, new
     assert list(saved.parent.iterdir()) == [saved]
 
 
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda model, factor: factor.update(root_weight=1e300), "damaged"),
+        (lambda model, factor: factor.update(mean_B=factor["mean_A"]), "shape"),
+        (lambda model, factor: factor.update(leftover=factor["mean_A"]), "shape"),
+        (lambda model, factor: model.pop("scores"), "a holdout without scores"),
+        (lambda model, factor: model.pop("holdout"), "scores without a holdout"),
+    ],
+)
+def test_parts_that_disagree_are_refused(tmp_path, change, message):
+    def edit(members):
+        document = json.loads(members["model.json"])
+        change(document["model"], document["model"]["solution"]["factors"][0])
+        members["model.json"] = json.dumps(document)
+
+    fp.fit(table(), "y", "[ab]", holdout=0.2).save(path := tmp_path / "model")
+    rewrite(path, edit)
+    with pytest.raises(fp.InputError, match=message):
+        fp.load(path)
+
+
 def test_arrays_of_objects_are_not_unpickled(saved):
     np.save(pickled := io.BytesIO(), np.array([{}]), allow_pickle=True)
     rewrite(saved, lambda members: members.update({"arrays/0.npy": pickled.getvalue()}))

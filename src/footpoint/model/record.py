@@ -225,6 +225,7 @@ def _check(model: Model) -> None:
         raise ValueError("it has scores without a holdout, or a holdout without scores")
     design.check()
     model.inference.intervals(np.zeros((1, n)))
+    model.inference.distance(np.zeros((1, n)))
 
 
 def joined(columns: list[pl.Series], before: list[pl.Series]) -> pl.DataFrame:
