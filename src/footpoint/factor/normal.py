@@ -138,7 +138,7 @@ class NormalEquations:
         return np.maximum(column_norms(self.lengths[:, None] * X), self.lengths_B)
 
     def at_mean(self, X: Doubled) -> Doubled:
-        return (self.mean_A[:, None] * X).sum() if self.centre else self.mean_B * 0.0
+        return (self.mean_A[:, None] * X).sum() if self.centre else Doubled.of(np.zeros(X.high.shape[1]))
 
     def pull(self, X: Doubled) -> Doubled:
         """Half the gradient of the penalty."""

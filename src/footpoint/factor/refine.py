@@ -20,6 +20,9 @@ from footpoint.rows import Block, Rows
 MOST_PASSES = 10
 """Passes go on only while each halves the error, and they usually gain six digits or more."""
 
+RESIDUAL_VALUES = 1 << 21
+"""The most residuals held at once: with many null vectors they could dwarf the rows."""
+
 
 @dataclass(frozen=True)
 class Gradient:
@@ -75,7 +78,7 @@ def refined_dependence(equations: NormalEquations, rows: Rows) -> Dependence:
     """
     null, error = equations.cholesky.null_vectors(), equations.contraction
     count = null.high.shape[1]
-    zeros = rows.transform(lambda block: replace(block, B=np.zeros((len(block), count))), k=count)
+    zeros = rows.transform(lambda block: replace(block, B=np.broadcast_to(0.0, (len(block), count))), k=count)
     for _ in range(MOST_PASSES):
         gradient = centred_gradient(equations, zeros, null, -equations.at_mean(null), np.zeros(count, np.intp))
         null = null + equations.cholesky.solve(gradient)
@@ -117,6 +120,8 @@ class _Pass:
         return _Pass(X, equations.targets, exponents, equations.exponent_ones, origin)
 
     def __call__(self, block: Block) -> Gradient:
+        if len(block) > 1 and block.B.size > RESIDUAL_VALUES:
+            return self(block[: len(block) // 2]) + self(block[len(block) // 2 :])
         block = replace(block, B=block.B[:, self.targets])
         if self.exponent_ones or self.exponents.any():
             block = rescale(block, self.exponents, self.exponent_ones)
