@@ -49,10 +49,15 @@ def test_a_total_is_left_out_wherever_it_stands(write, label, place):
 
 
 @pytest.mark.parametrize("grand", [[], [total("Grand total", ROWS)]])
-@pytest.mark.parametrize("label", ["Subtotal", "Region {} total", "Total for region {}", ""])
+@pytest.mark.parametrize("label", ["Subtotal", "Region {} total", "Total for region {}", "All in {}", ""])
 def test_subtotals_are_left_out(write, label, grand):
     values, _ = read(write(text(with_subtotals(ROWS, label) + grand) + "Source: us\n"))
     np.testing.assert_array_equal(values, read(write(text(ROWS)))[0])
+
+
+def test_subtotals_with_a_blank_in_a_later_column_are_left_out(write):
+    content = "".join(f"North,{line}\n" for line in text(with_subtotals(ROWS, "")).splitlines())
+    np.testing.assert_array_equal(read(write(content))[0], read(write(text(ROWS)))[0])
 
 
 @pytest.mark.parametrize("streamed", [False, True])
@@ -149,6 +154,10 @@ TRUE = {
 def test_true_rows_are_kept(write, rows):
     values, dataset = read(write(text(rows)))
     assert (len(values), dataset.notes) == (len(rows), ())
+
+
+def test_one_blank_remark_casts_no_doubt(write):
+    assert len(read(write("a,remark,y\n0,ok,0\n25,ok,0.152\n50,ok,0.301\n75,,0.453\n"), x="a")[0]) == 4
 
 
 def test_a_word_for_a_total_among_numbers_is_never_a_mere_gap(write):

@@ -55,13 +55,14 @@ class Label(IntEnum):
     """How much a row's label suggests a total."""
 
     NONE = 0
-    BLANK = 1
-    PARTLY = 2  # North total, but also Total Recall
-    TOTAL = 3
-    STRAY = 4  # either of those among numbers or dates that are used, where it cannot be data
+    FAINT = 1  # All shops, or a blank in a later column
+    BLANK = 2
+    PARTLY = 3  # North total, but also Total Recall
+    TOTAL = 4
+    STRAY = 5  # either of those among numbers or dates that are used, where it cannot be data
 
 
-PROOF = {Label.NONE: 1e-8, Label.BLANK: 1e-4, Label.PARTLY: 1e-2, Label.TOTAL: 1e-1, Label.STRAY: 1e-1}
+PROOF = dict(zip(Label, (1e-8, 1e-8, 1e-4, 1e-2, 1e-1, 1e-1), strict=True))
 """The chance of a coincidence under which rows are taken for totals."""
 
 
@@ -138,12 +139,12 @@ def label_places(source: Source) -> list[int]:
 
 
 def labels_of(text: pl.Series, first: bool) -> NDArray[np.int8]:
-    """The label that each cell gives. A blank says something only in the `first` column."""
+    """The label that each cell gives. A blank says more in the `first` column."""
     labels = np.zeros(len(text), np.int8)
-    if first:
-        labels[(text.fill_null("") == "").to_numpy()] = Label.BLANK
+    labels[(text.fill_null("") == "").to_numpy()] = Label.BLANK if first else Label.FAINT
     if len(places := text.str.contains(rf"(?i){_WORDS}|all|σ").arg_true()):
         worded = text.gather(places).str
+        labels[places.filter(worded.contains(r"(?i)^all ")).to_numpy()] = Label.FAINT
         labels[places.filter(worded.contains(rf"(?i)\b(?:{_WORDS})\b")).to_numpy()] = Label.PARTLY
         labels[places.filter(worded.contains(_TOTAL)).to_numpy()] = Label.TOTAL
     return labels
@@ -175,13 +176,13 @@ def find_totals(ledgers: Mapping[str, Ledger], trusting: bool) -> dict[str, Tota
 
 def _labelled_suspects(ledger: Ledger) -> Iterator[Totals]:
     """Labelled rows that add up to the others, or fail to but are large or stand where a total would."""
-    for label in filter(ledger.counts.__getitem__, (Label.STRAY, Label.TOTAL, Label.PARTLY, Label.BLANK)):
+    for label in filter(ledger.counts.__getitem__, list(Label)[:0:-1]):
         count, others = int(ledger.counts[label:].sum()), int(ledger.counts[:label].sum())
         sums, rest = ledger.sums[label:].sum(axis=0), ledger.sums[:label].sum(axis=0)
-        if not others:
+        if not others or (label is Label.FAINT and count == 1):  # one such row is judged as a lone suspect
             continue
         multiples = [level * rest for level in range(1, min(LEVELS, count) + 1) if level * others >= SIZE * count]
-        tolerance = ROUNDED if count == 1 and label is not Label.BLANK else EXACT
+        tolerance = ROUNDED if count == 1 and label >= Label.PARTLY else EXACT
         chance = min((_coincidence(sums, multiple, tolerance) for multiple in multiples), default=1.0)
         by_target = any(_coincidence(sums[-1:], multiple[-1:], tolerance) <= DOUBT for multiple in multiples)
         at_an_end = count == 1 and Label.TOTAL in (ledger.notable[0].label, ledger.notable[-1].label)
