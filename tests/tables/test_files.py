@@ -18,6 +18,7 @@ import xlsxwriter
 import footpoint as fp
 from footpoint.tables.choice import Choice
 from footpoint.tables.dataset import read_dataset
+from footpoint.tables.matrices import read_matrix
 from footpoint.tables.reading import Reading
 
 VALUES = np.array([[1200, -0.25, 3456.5], [850, 1.5, 2000.25], [15300, 0.125, 1234567.75], [40, 2, 98.5]])
@@ -210,6 +211,11 @@ def test_rows_that_resemble_comments_or_units_are_not_lost(write):
 def test_last_rows_that_resemble_notes_are_predicted(write, rows):
     model = fp.fit({"area": [1, 2, 3], "price": [2, 3, 5]}, "price")
     assert len(model.predict(write(f"name,area,other\n{rows}\n"))) == 3
+
+
+@pytest.mark.parametrize("notes", ["Source: us\n", "Source: us,\nAll figures rounded,\n"])
+def test_a_note_is_not_the_header_of_a_bare_matrix(write, notes):
+    np.testing.assert_array_equal(read_matrix(write("1,2\n3,4\n5,7\n" + notes)), [[1, 2], [3, 4], [5, 7]])
 
 
 def test_a_dash_is_a_minus_or_an_accountants_zero(write):

@@ -67,7 +67,8 @@ def _candidates(grid: Grid, wanted: Sequence[str], labelled: bool) -> Iterator[H
         names = _with_row_labels(_uncommented(row, rows), rows, labelled)
         if names and names[0].startswith(("#", "'")):  # these may be part of a name, or not
             names = max(names, [name.strip("#' ") for name in names], key=lambda names: _found(names, wanted))
-        agrees = _agrees(names, below)
+        last = position > 0 and not any(is_number(cell) for cells in rows for cell in cells)  # as notes are
+        agrees = not last and _agrees(names, below)
         numbers = any(map(is_number, row))
         found = _found(names, wanted)
         if found == len(wanted) > 0 and not numbers and _heads_a_table(names, rows):
