@@ -22,12 +22,18 @@ def by_lsmr(A, b):
     return {"lsmr": lambda: lsmr(A, b, atol=1e-12, btol=1e-12)[0]}
 
 
-@case("sparse 1,000,000×1000×1, 6 a row", must=4)
-def sparse():
-    A, x, rng = scattered(1_000_000, 1000, 6)
-    b = A @ x + rng.standard_normal(1_000_000)
-    normal = {"sparse normal equations": lambda: scipy.linalg.solve((A.T @ A).toarray(), A.T @ b, assume_a="pos")}
-    return Contest(lambda: fp.solve(A, b).coef, by_lsmr(A, b) | normal, refined_error(A, b))
+def factored(m, n, must=1.0):
+    @case(f"sparse {m:,}×{n}×1, 6 a row", must)
+    def build():
+        A, x, rng = scattered(m, n, 6)
+        b = A @ x + rng.standard_normal(m)
+        normal = {"sparse normal equations": lambda: scipy.linalg.solve((A.T @ A).toarray(), A.T @ b, assume_a="pos")}
+        return Contest(lambda: fp.solve(A, b).coef, by_lsmr(A, b) | normal, refined_error(A, b))
+
+
+factored(1_000_000, 1000, must=4)
+factored(1_000_000, 100)
+factored(200_000, 2000)
 
 
 @case("sparse 1,000,000×50,000×1, 6 a row, no noise")
