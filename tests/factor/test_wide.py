@@ -116,3 +116,12 @@ def test_the_estimate_covers_the_error_of_the_dependences(seed):
     B = A.sum(axis=1, keepdims=True)
     solution = fp.summarize(A, B).solve()
     assert shortest_error(solution.X, np.eye(4), A, B) <= solution.error_estimate <= 1e-7
+
+
+@pytest.mark.parametrize("offset", [1e6, 1e12])
+def test_a_target_far_from_zero_costs_no_digits(offset):
+    rng = np.random.default_rng(0)
+    A, b = rng.normal(size=(50, 60)), rng.normal(size=50) + offset
+    solution, exact = fp.solve(A, b, intercept=True, ridge=0.5), Exact(A, b, True, ridge=0.5)
+    assert exact.error(solution.X) <= max(solution.error_estimate, 1e-15) <= 1e-12
+    assert solution.intercept == pytest.approx(exact.intercept[0], rel=1e-15)

@@ -120,12 +120,13 @@ class Wide:
         precise = self.extended or drift > COEFFICIENT_TOLERANCE / 2
         floor += drift * (not precise)
         X, Y, last = np.zeros((len(self.norms), B.shape[1])), Doubled.of(0 * B, precise), np.inf
-        residual = Doubled.of(B, precise)
+        level = self.A.mean(Doubled.of(B)).high * self.centre  # left in, it would round each residual
+        residual = levelled = Doubled.of(B, precise) - level
         for passes in range(MOST_PASSES):
             step = Doubled.of(correction(self.A.centre_and_weigh(residual) - Y * ridge), precise)
             previous, Y = X, Y + step
             X, fitted = self.A.add_rows(X, step)
-            residual = -fitted + B
+            residual = levelled - fitted
             # The step's error is relative to its length in the user's units, and may fall on the largest column.
             size = np.maximum(column_norms(self.norms[:, None] * X), spread)
             length = column_norms(X - previous if passes else X)
@@ -136,7 +137,7 @@ class Wide:
         misfit = float(ratio(np.ldexp(leftover, -units), size).max(initial=0.0))
         error = contraction * moved + floor + 4 * ROUNDOFF * (1 + self.scaled_condition * misfit)
         error += self.dependence.error * projects
-        intercept = self.A.mean(residual).high if self.centre else np.zeros(B.shape[1])
+        intercept = (self.A.mean(residual) + level).high if self.centre else np.zeros(B.shape[1])
         require_representable(X, units, self.norms, size)
         lost = column_norms(possible(ridge * Y.high))
         X, intercept, lost = (Doubled.of(M).ldexp(units).high for M in (X, intercept, lost))
