@@ -382,3 +382,13 @@ def test_huber_between_bounds_at_the_edge_of_the_rank(condition, seed):
     c, blur = 1.345 * fit.scale, 1e-15 * (np.abs(A) @ np.abs(fit.coef)).max()
     pull = (b - fit.predict(A)).clip(-c, c) @ A / np.linalg.norm(A, axis=0)
     assert np.where(fit.coef > lower, np.abs(pull), pull).max() <= 1e-10 * c + 30**0.5 * blur < c
+
+
+@pytest.mark.parametrize("seed", [0, 3, 5, 11])
+def test_absolute_loss_with_targets_that_differ_only_by_rounding(seed):
+    rng = np.random.default_rng(seed)
+    A, first, second = rng.integers(0, 2, (4001, 2)), rng.integers(0, 30, 4001), rng.integers(0, 30, 4001)
+    b = 0.1 * first + 0.1 * second
+    rounded, whole = (fp.solve(A, target, intercept=True, loss="absolute") for target in (b, first + second))
+    least = np.abs(first + second - whole.predict(A)).sum() / 10
+    assert np.abs(b - rounded.predict(A)).sum() == pytest.approx(least, rel=1e-13)

@@ -102,9 +102,10 @@ def _certified(design: Design, basis: Doubled, block: Block, x: Doubled, target:
     centred = bool(basis.high[-1].any())
     distances = np.abs(b - middle(b) * centred)
     least = float(distances.min(initial=distances.max() or abs(b[0]) or 1.0, where=distances > 0))
+    least = max(least, middle(distances))  # the nearest may differ from the median only by rounding
 
     def size() -> float:
-        """The spread of the fitted values; if they are all alike, how far the nearest other target is."""
+        """The spread of the fitted values; if they are all alike, how far the other targets are."""
         fitted = b - r
         level = float(design.weights @ fitted) / m * centred
         return max(float(design.weights @ np.abs(fitted - level)) / m, ROUNDOFF * abs(level), least)
