@@ -7,21 +7,18 @@ asks for, and each value is checked against them, so loading runs nothing that t
 import json
 import math
 import os
-import types
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import cache
-from typing import IO, Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import IO, Any, TypeAliasType, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from footpoint.errors import InputError
 from footpoint.tables.output import PathLike
-
-T = TypeVar("T")
 
 VERSION, DOCUMENT = 1, "model.json"
 MODEL, DYE_HOUSE = "footpoint model", "footpoint dye house"
@@ -50,7 +47,7 @@ def write(record: Any, stream: IO[bytes], form: str = MODEL) -> None:
         archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document, indent=1, allow_nan=False))
 
 
-def read(kind: type[T], path: PathLike, check: Callable[[T], None], form: str = MODEL) -> T:
+def read[T](kind: type[T], path: PathLike, check: Callable[[T], None], form: str = MODEL) -> T:
     """The record in a file of the format `form`. `check` raises a ValueError if its parts do not agree."""
     try:
         stream = open(os.path.expanduser(path), "rb")  # noqa: SIM115
@@ -102,11 +99,12 @@ def _plain(value: Any, store: Callable[[np.ndarray], str]) -> Any:
 
 
 def _typed(kind: Any, value: Any, archive: zipfile.ZipFile) -> Any:
+    kind = _unaliased(kind)
     origin, parts = get_origin(kind) or kind, get_args(kind)
     if kind is Any:
         return value
-    if origin in (Union, types.UnionType):
-        fitting = [part for part in parts if _suits(get_origin(part) or part, value)]
+    if origin is Union:
+        fitting = [part for part in map(_unaliased, parts) if _suits(get_origin(part) or part, value)]
         return _typed((fitting or parts)[0], value, archive)
     if not _suits(origin, value):
         raise ValueError(f"{str(value)[:40]} stands where a {origin.__name__} belongs")
@@ -122,6 +120,12 @@ def _typed(kind: Any, value: Any, archive: zipfile.ZipFile) -> Any:
     if issubclass(origin, Enum):
         return origin[value.upper()]
     return float(value) if origin is float else value
+
+
+def _unaliased(kind: Any) -> Any:
+    """What a `type` statement stands for. NumPy's NDArray is one too."""
+    alias = get_origin(kind) or kind
+    return _unaliased(alias.__value__) if isinstance(alias, TypeAliasType) else kind
 
 
 def _suits(origin: Any, value: Any) -> bool:
