@@ -25,7 +25,7 @@ def stack(count, m, n, must, rank=None, condition=1.0):
 
         def error(x):
             if rank:
-                return max(map(shortest_error, x[:CHECKED], left, right, b))
+                return max(shortest_error(x[i], left[i], right[i], b[i]) for i in range(CHECKED))
             return max(Exact(a[problem], b[problem]).error(x[problem]) for problem in range(CHECKED))
 
         peers = {"a loop over NumPy": lambda: [np.linalg.lstsq(*problem)[0] for problem in zip(a, b, strict=True)]}

@@ -78,7 +78,7 @@ def _as_folds(splitter: Any, X: Any, y: Any, groups: Any) -> Folds:
     return GivenFolds(len(splits), of_row=folds[np.argsort(tested)])
 
 
-def _takes_batches(estimator: "LinearRegression") -> bool:
+def _takes_batches(estimator: LinearRegression) -> bool:
     choices = estimator.ridge, estimator.components, estimator.target_components
     automatic = any(isinstance(choice, str) for choice in choices)
     if automatic or estimator.missing == "drop" or estimator.loss not in ("squared", "total"):

@@ -60,7 +60,7 @@ class Solution:
     """(k,): for Huber's loss, the robust scale of the residuals."""
     optimality: float | None = None
     """For an iterative method, the largest relative violation of its optimality conditions."""
-    validations: "tuple[Validation, ...]" = ()
+    validations: tuple[Validation, ...] = ()
     """The cross-validation behind each option that was "auto"."""
     caveat: str | None = None
     """Why standard errors do not apply, if they do not."""

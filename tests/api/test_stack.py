@@ -69,7 +69,7 @@ def test_keeps_the_accuracy_promise(residual):
     b = np.array([targets(each, residual) for each in a])
     x, residuals, ranks, _ = fp.lstsq(a, b)
     assert (ranks == 5).all()
-    for problem, exact in enumerate(map(Exact, a, b)):
+    for problem, exact in enumerate(map(Exact, a, b, strict=True)):
         assert exact.error(x[problem]) <= 1e-12
         assert_allclose(residuals[problem], exact.rss, rtol=1e-9)
 
@@ -79,10 +79,10 @@ def test_deficient_problems_get_the_exact_shortest_solution_in_lanes(m, n):
     rng = np.random.default_rng(0)
     lefts = [rng.integers(-9, 10, (m, 1 + problem % 4)) for problem in range(60)]
     rights = [rng.integers(1, 99, (left.shape[1], n)) * 2.0 ** rng.integers(-12, 13, n) for left in lefts]
-    a, b = np.array(list(map(np.matmul, lefts, rights))), normal(60, m, 2)
+    a, b = np.array(list(map(np.matmul, lefts, rights, strict=True))), normal(60, m, 2)
     x, _, ranks, _ = fp.lstsq(a, b)
     assert ranks.tolist() == [left.shape[1] for left in lefts]
-    assert max(map(shortest_error, x, lefts, rights, b)) <= 1e-12
+    assert max(map(shortest_error, x, lefts, rights, b, strict=True)) <= 1e-12
     assert not solve_side_by_side(a, b, 1e-13, None).doubtful.any()
 
 

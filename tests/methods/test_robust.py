@@ -75,7 +75,7 @@ def assert_same(found, expected, tolerance=1e-9):
 def test_stackloss(reference, loss, expected, digits):
     data = np.loadtxt(reference / "classic" / "stackloss.csv", delimiter=";", skiprows=1)
     fit = fp.solve(data[:, :3], data[:, 3], intercept=True, loss=loss)
-    assert list(map(round, [fit.intercept, *fit.coef, fit.scale], digits)) == expected
+    assert list(map(round, [fit.intercept, *fit.coef, fit.scale][: len(digits)], digits, strict=True)) == expected
 
 
 @both

@@ -201,7 +201,7 @@ def _joined(parts: list[_Part], options: _Options) -> Solution:
         residual_norms=by_target(s.residual_norms for s in solutions),
         scales=None if main.scales is None else by_target(s.scales for s in solutions),
         factors=tuple(factor for s in solutions for factor in s.factors),
-        pattern=by_target(map(np.add, labels, firsts), blank=-1),
+        pattern=by_target(map(np.add, labels, firsts[:-1], strict=True), blank=-1),
         route=route.then(f"{firsts[-1]:,} patterns of cells joined") if firsts[-1] > 1 else route,
         ridge=np.array(ridge, dtype=np.float64) if np.ndim(ridge) else main.ridge,
         caveat=largest("caveat") if options.whole.used or all(s.caveat for s in solutions) else None,

@@ -18,7 +18,7 @@ from footpoint.rows.inputs import as_matrix
 from footpoint.rows.threads import serial_blas
 
 
-def projector(A: ArrayLike) -> "Projector":
+def projector(A: ArrayLike) -> Projector:
     """P = AA⁺, which takes b to its fitted values: the foot of the perpendicular on A's column space.
 
     Making it costs one least-squares solve, and applying it a few passes over A, which it refers to and does
@@ -38,7 +38,7 @@ def projector(A: ArrayLike) -> "Projector":
     return Projector(_Factored(A))
 
 
-def pinv(A: ArrayLike) -> "PseudoInverse":
+def pinv(A: ArrayLike) -> PseudoInverse:
     """A⁺, which takes b to the shortest least-squares solution, as accurately as `solve` does.
 
     Its cost, argument and failures are those of `projector`.
@@ -120,7 +120,7 @@ class Projector(_Operator):
         self._perpendicular = perpendicular
 
     @cached_property
-    def complement(self) -> "Projector":
+    def complement(self) -> Projector:
         """I − P, which takes b to its residuals."""
         return Projector(self._factored, not self._perpendicular)
 
@@ -161,7 +161,7 @@ class Projector(_Operator):
         onto = span.onto_rows if self._factored.transposed else span.onto_columns
         return self._factored.apply(lambda V: V - onto(V) if self._perpendicular else np.array(onto(V)), V)
 
-    def _adjoint(self) -> "Projector":
+    def _adjoint(self) -> Projector:
         return self
 
 
@@ -185,5 +185,5 @@ class PseudoInverse(_Operator):
             span.solve if self._factored.transposed == self._is_adjoint else span.solve_transposed, V
         )
 
-    def _adjoint(self) -> "PseudoInverse":
+    def _adjoint(self) -> PseudoInverse:
         return PseudoInverse(self._factored, not self._is_adjoint)

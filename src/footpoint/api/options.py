@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,9 +15,9 @@ from footpoint.rows.inputs import as_matrix
 from footpoint.selection.splits import Folds
 from footpoint.solution import Loss
 
-Ridge: TypeAlias = ArrayLike | Literal["auto"]
-Components: TypeAlias = int | float | Literal["auto"] | None
-Bounds: TypeAlias = tuple[ArrayLike | None, ArrayLike | None] | None
+type Ridge = ArrayLike | Literal["auto"]
+type Components = int | float | Literal["auto"] | None
+type Bounds = tuple[ArrayLike | None, ArrayLike | None] | None
 
 _REFUSED = {
     ("bounds", "components"): "principal directions mix the columns, and so leave the bounds; use bounds with ridge",

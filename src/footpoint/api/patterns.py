@@ -25,14 +25,14 @@ class Patterns:
     """If kept: those of each pattern's rows and targets."""
 
     @staticmethod
-    def of(cells: Cells) -> "Patterns":
+    def of(cells: Cells) -> Patterns:
         hashes = mix(mix(cells.rows.astype(np.uint64) + np.uint64(1)) + cells.weights.view(np.uint64))
         totals = np.zeros(len(hashes) + 1, np.uint64)
         np.cumsum(hashes, out=totals[1:])
         return Patterns(np.diff(totals[cells.starts]), np.diff(cells.starts))
 
     @staticmethod
-    def summarised(block: Block, drop: bool, covariance: bool) -> "Patterns":
+    def summarised(block: Block, drop: bool, covariance: bool) -> Patterns:
         """With their moments, so that one pass serves all patterns."""
         patterns = Patterns.of(Cells.of(block, drop))
         own = (ArrayRows(own_rows(block, targets)) for targets in patterns.groups)
@@ -48,7 +48,7 @@ class Patterns:
         """Each pattern's targets."""
         return grouped(np.arange(len(self.keys)), self.labels)
 
-    def __add__(self, other: "Patterns") -> "Patterns":
+    def __add__(self, other: Patterns) -> Patterns:
         both = Patterns(mix(self.keys) + other.keys, self.counts + other.counts)
         if not self.moments:
             return both

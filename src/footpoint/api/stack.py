@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from math import prod
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,10 @@ from footpoint.errors import InputError
 from footpoint.rows.block import non_finite
 from footpoint.rows.threads import THREADS, threaded_map
 
-Results: TypeAlias = tuple[NDArray[Any], Floats, Any, Floats]
+type Results = tuple[NDArray[Any], Floats, Any, Floats]
 """X, the residual sums, the rank and the singular values."""
 
-SolveOne: TypeAlias = Callable[[Matrix, Matrix, float | None], Results]
+type SolveOne = Callable[[Matrix, Matrix, float | None], Results]
 
 FEWEST = 8
 """Fewer problems than this would leave most lanes idle, and are solved before a compiler could be loaded."""

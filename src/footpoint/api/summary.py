@@ -41,7 +41,7 @@ class Summary:
         warn_of(solution, checked, None)
         return replace(solution, vector=self.vector)
 
-    def __add__(self, other: "Summary") -> "Summary":
+    def __add__(self, other: Summary) -> Summary:
         if not isinstance(other, Summary):
             return NotImplemented
         mine, theirs = (self.moments.n, self.moments.k), (other.moments.n, other.moments.k)
@@ -49,7 +49,7 @@ class Summary:
             raise InputError(f"summaries with different (columns, targets) cannot be added: {mine} and {theirs}")
         return Summary(self.moments + other.moments, self.vector and other.vector)
 
-    def __radd__(self, other: int) -> "Summary":
+    def __radd__(self, other: int) -> Summary:
         """So that the built-in `sum`, which starts from 0, works."""
         return self if other == 0 else NotImplemented
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any
 
 import polars as pl
 from typer import Argument, Typer
@@ -19,16 +19,14 @@ if TYPE_CHECKING:  # each command imports the dye house for itself, so that othe
 
 app = Typer(no_args_is_help=True, help="A dye house: dyes' spectra, recipes' colours, and recipes for a shade.")
 
-Saved: TypeAlias = Annotated[Path, Argument(metavar="MODEL", help="A file written by footpoint dye fit -o.")]
-Readings: TypeAlias = Annotated[
+Saved = Annotated[Path, Argument(metavar="MODEL", help="A file written by footpoint dye fit -o.")]
+Readings = Annotated[
     list[str] | None, option("Columns", "Reflectances, named by wavelength; LS* by default.", "PATTERN", "-y")
 ]
-InUnit: TypeAlias = Annotated[
-    str | None, option("Columns", "Of reflectance, if the readings do not show it.", "percent|fraction")
-]
-Keep: TypeAlias = Annotated[list[str] | None, option("Output", "Label the rows with these columns.", "PATTERN")]
-Table: TypeAlias = Annotated[Path | None, option("Output", "Write CSV here.", "FILE", "-o", "--output")]
-Plot: TypeAlias = Annotated[Path | None, option("Output", "Draw the spectra: .png, .svg or .pdf.", "FILE")]
+InUnit = Annotated[str | None, option("Columns", "Of reflectance, if the readings do not show it.", "percent|fraction")]
+Keep = Annotated[list[str] | None, option("Output", "Label the rows with these columns.", "PATTERN")]
+Table = Annotated[Path | None, option("Output", "Write CSV here.", "FILE", "-o", "--output")]
+Plot = Annotated[Path | None, option("Output", "Draw the spectra: .png, .svg or .pdf.", "FILE")]
 
 
 def fit(
@@ -170,7 +168,7 @@ def _write(frame: pl.DataFrame, path: Path | None) -> None:
         write_csv(frame, stream)
 
 
-def _as_json(house: "DyeHouse") -> dict[str, Any]:
+def _as_json(house: DyeHouse) -> dict[str, Any]:
     palette = house.palette
     return {
         "rows": house.rows,
@@ -191,7 +189,7 @@ def _as_json(house: "DyeHouse") -> dict[str, Any]:
     }
 
 
-def _as_table(matches: "list[Match]", house: "DyeHouse") -> pl.DataFrame:
+def _as_table(matches: list[Match], house: DyeHouse) -> pl.DataFrame:
     """A row for each proposal, with a column for every dye, so that `predict` can read it."""
     from footpoint.model.record import joined
 

@@ -1,7 +1,7 @@
 """The options that commands share: files, columns, reading, method and splitting."""
 
 import math
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -17,14 +17,14 @@ def option(panel: str | None, text: str, metavar: str | None = None, *flags: str
     return Option(*flags, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
 
 
-Files: TypeAlias = Annotated[
+Files = Annotated[
     list[str], Argument(metavar="FILE...", help="Text, xlsx or Parquet files, or globs; - is standard input.")
 ]
-Json: TypeAlias = Annotated[bool, option("Output", "Print one JSON object, and nothing else.", None, "--json")]
-Seed: TypeAlias = Annotated[int, option("Validation", "The seed of splits and folds; 0 by default.", "N")]
-Repeats: TypeAlias = Annotated[int, option("Validation", "How many splits to average over.", "N")]
-Share: TypeAlias = Annotated[float | None, option("Validation", "The share of rows to hold out.", "SHARE")]
-Split: TypeAlias = Annotated[
+Json = Annotated[bool, option("Output", "Print one JSON object, and nothing else.", None, "--json")]
+Seed = Annotated[int, option("Validation", "The seed of splits and folds; 0 by default.", "N")]
+Repeats = Annotated[int, option("Validation", "How many splits to average over.", "N")]
+Share = Annotated[float | None, option("Validation", "The share of rows to hold out.", "SHARE")]
+Split = Annotated[
     str, option("Validation", "grouped (the default) keeps identical rows together; random does not.", "KIND")
 ]
 
@@ -101,7 +101,7 @@ def amount(flag: str, text: str | None) -> Any:
         raise InputError(f"{flag} is {text!r}: give a number or auto") from None
 
 
-Columns: TypeAlias = Annotated[Choice, Group(_columns)]
-HowToRead: TypeAlias = Annotated[Reading, Group(_reading)]
-Method: TypeAlias = Annotated[Options, Group(_method)]
+Columns = Annotated[Choice, Group(_columns)]
+HowToRead = Annotated[Reading, Group(_reading)]
+Method = Annotated[Options, Group(_method)]
 """Its intercept is False: a table's is `dataset.design.intercept`."""

@@ -1,7 +1,7 @@
 """`footpoint sweep`."""
 
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from footpoint.api.sweep import sweep_rows
 from footpoint.cli.console import note, print_json, progress_bar
@@ -15,8 +15,8 @@ from footpoint.selection.splits import Holdout
 from footpoint.tables.inputs import input_paths
 from footpoint.tables.output import atomic, check_outputs
 
-HeldOut: TypeAlias = Annotated[float, option("Validation", "The share of rows to hold out; 0.2 by default.", "SHARE")]
-Splits: TypeAlias = Annotated[int, option("Validation", "How many splits to average over; 10 by default.", "N")]
+HeldOut = Annotated[float, option("Validation", "The share of rows to hold out; 0.2 by default.", "SHARE")]
+Splits = Annotated[int, option("Validation", "How many splits to average over; 10 by default.", "N")]
 
 PICTURES = (".png", ".svg", ".pdf")
 

@@ -39,7 +39,7 @@ class Basis:
     """If given, the coordinates are computed in double-double and then multiplied by this."""
 
     @staticmethod
-    def of(factor: Factor, all_rows: bool = False) -> "Basis":
+    def of(factor: Factor, all_rows: bool = False) -> Basis:
         """Of a triangular factor, for a few rows or for `all_rows` of the fit."""
         return Basis(
             factor.mean_A,
@@ -111,7 +111,7 @@ class Ruler:
     """Without a factor of the columns, the reciprocal of each one's deviation."""
 
     @staticmethod
-    def of(factor: Factor, all_rows: bool = False) -> "Ruler":
+    def of(factor: Factor, all_rows: bool = False) -> Ruler:
         weight = factor.root_weight**2 or float(factor.count)
         if factor.triangular:
             return Ruler(factor.mean_A, weight, Basis.of(factor, all_rows))

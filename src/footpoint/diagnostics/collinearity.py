@@ -109,7 +109,7 @@ def _exact(factor: Factor) -> Iterator[Combination]:
         others = np.flatnonzero(involved & ~factor.identified)
         constant = factor.mean_A[j] - factor.mean_A[others] @ multiples[others]
         noise = OBEYS * (sizes[j] + sizes[others] @ np.abs(multiples[others]))
-        yield Combination(j, others, multiples[others], constant * (abs(constant) > noise), exact=True)
+        yield Combination(int(j), others, multiples[others], constant * (abs(constant) > noise), exact=True)
 
 
 def _near(factor: Factor, roots: Floats, vif: Floats) -> Iterator[Combination]:

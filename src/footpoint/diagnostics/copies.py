@@ -25,12 +25,12 @@ class Copies:
     """Their hashes, of which `join` keeps each once."""
 
     @staticmethod
-    def of(keys: Keys, share: float) -> "Copies":
+    def of(keys: Keys, share: float) -> Copies:
         keys = keys[keys <= ceiling(share)]
         return Copies(share, len(keys), keys)
 
     @staticmethod
-    def join(parts: Sequence["Copies"]) -> "Copies":
+    def join(parts: Sequence[Copies]) -> Copies:
         keys = np.sort(np.concatenate([part.keys for part in parts]))  # several times as fast as np.unique
         distinct = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
         return Copies(parts[0].share, sum(part.rows for part in parts), distinct)

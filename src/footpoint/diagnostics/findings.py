@@ -29,7 +29,7 @@ class Severity(StrEnum):
     """Real, but mild or already allowed for."""
 
     @staticmethod
-    def of(serious: Any) -> "Severity":
+    def of(serious: Any) -> Severity:
         return Severity.WARNING if serious else Severity.NOTE
 
 

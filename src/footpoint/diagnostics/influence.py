@@ -25,7 +25,7 @@ class Predictor:
     """(k,): the prediction at the origin."""
 
     @staticmethod
-    def of(solution: Solution) -> "Predictor":
+    def of(solution: Solution) -> Predictor:
         factor, X = solution.factor, solution.X
         level = solution.intercepts + factor.mean_A @ X
         if solution.pattern is None:  # the sum may cancel, and after squared loss it is known to be B's mean
@@ -49,7 +49,7 @@ class Part:
     basis: Basis
 
     @staticmethod
-    def of(rows: Rows, factor: Factor, targets: Integers) -> "Part":
+    def of(rows: Rows, factor: Factor, targets: Integers) -> Part:
         """With a basis accurate enough for statistics, which takes a pass if the columns are ill-conditioned."""
         part = Part(targets, Basis.of(factor, all_rows=True))
         if part.basis.growth <= GREATEST_GROWTH:

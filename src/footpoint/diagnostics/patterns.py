@@ -142,7 +142,7 @@ def _deviations(bench: Bench, r: Floats, start: Floats, h: Floats, floors: Float
     without_one, third = np.sqrt(squares / (r.shape[1] - len(bench.Q) - 1)), _quantiles(z[:, usable], 2 / 3)
     suspect = z > np.max([SUSPECT * np.minimum(third / TWO_THIRDS, without_one), third, floors], axis=0)[:, None]
     for _ in range(2):
-        steps, stretches = zip(*map(partial(_refit, bench.Q), r, suspect, stretch), strict=True)
+        steps, stretches = zip(*map(partial(_refit, bench.Q), r, suspect, stretch, strict=True), strict=True)
         e = r + np.array(steps) @ bench.Q
         inliers = usable & ~suspect
         dofs = np.maximum(np.vecdot(slack, inliers), 1.0)

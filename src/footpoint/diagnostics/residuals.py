@@ -115,10 +115,10 @@ class _Wording:
 
     def outliers(self, outliers: dict[int, Outliers], found: Survey, robust: bool) -> Finding:
         worst, labels = max(outliers, key=lambda t: outliers[t].deviations.max()), self.labels
-        deviations = np.max([seen.deviations for seen in outliers.values()], axis=0)
+        deviations: Floats = np.stack([seen.deviations for seen in outliers.values()]).max(axis=0)
         order = np.argsort(-deviations, kind="stable")[: np.count_nonzero(deviations)]
         numbers, count, about = found.kept.row_numbers[order], len(order), ""
-        if (estimate := round(found.stands_for @ (deviations > 0))) > count >= EXTREMES / 2:  # some were not kept
+        if (estimate := round(found.stands_for[deviations > 0].sum())) > count >= EXTREMES / 2:  # some were not kept
             count, about = estimate, "about "
         share, farthest = outliers[worst].share, deviations[order[0]]
         subject = "residual of one row lies" if count == 1 else f"residuals of {about}{count:,} rows lie"

@@ -71,7 +71,7 @@ class Survey:
         return np.where(tail, 1.0, others * ratio(self.count - tail.sum(), others.sum()))
 
     @staticmethod
-    def join(parts: Sequence["Survey"]) -> "Survey":
+    def join(parts: Sequence[Survey]) -> Survey:
         return Survey(
             Block.join([part.kept for part in parts]),
             np.concatenate([part.drawn for part in parts]),
@@ -84,7 +84,7 @@ class Survey:
             (Copies.join([part.copies[0] for part in parts]), Copies.join([part.copies[1] for part in parts])),
         ).pruned()
 
-    def pruned(self) -> "Survey":
+    def pruned(self) -> Survey:
         keep = self.drawn.copy()
         for values in (self.leverage, self.misfit):
             keep[np.argpartition(-values, EXTREMES)[:EXTREMES] if len(values) > EXTREMES else slice(None)] = True

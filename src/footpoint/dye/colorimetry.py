@@ -4,16 +4,18 @@ The CIE's tables and CIEDE2000 come from colour-science. Importing it takes many
 so a house keeps its daylight, and the two short conversions that a prediction needs are written out.
 """
 
+import sys
 import warnings
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from footpoint.arrays import Floats
 from footpoint.dye.dyeings import resampling
-from footpoint.errors import InputError, require
+from footpoint.errors import InputError, MissingExtraError, require
 
 DAYLIGHT, TUNGSTEN = "D65", "A"
 
@@ -33,7 +35,7 @@ class Light:
     """(k, 3): takes reflectances to X, Y and Z, with Y = 1 for white."""
 
     @staticmethod
-    def of(name: str, wavelengths: Floats) -> "Light":
+    def of(name: str, wavelengths: Floats) -> Light:
         colour = _colour()
         known = {key.casefold(): key for key in colour.SDS_ILLUMINANTS}
         if (key := known.get(name.casefold()) or known.get("fl" + name.casefold().removeprefix("f"))) is None:
@@ -71,6 +73,10 @@ class Light:
 @cache
 def _colour() -> Any:
     """colour-science, without the changes that importing it makes to NumPy's printing and to warnings."""
+    if sys.version_info >= (3, 15) and find_spec("colour") is None:
+        raise MissingExtraError(
+            "colours need colour-science, which has no release for Python 3.15 yet: use Python 3.14"
+        )
     with warnings.catch_warnings(), np.printoptions():
         warnings.simplefilter("ignore")
         return require("colour", "dye")

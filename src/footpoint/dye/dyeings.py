@@ -22,10 +22,10 @@ class Dyeings:
     def __len__(self) -> int:
         return len(self.doses)
 
-    def __getitem__(self, rows: Mask | Integers) -> "Dyeings":
+    def __getitem__(self, rows: Mask | Integers) -> Dyeings:
         return Dyeings(self.doses[rows], self.reflectances[rows], self.weights[rows])
 
-    def distinct(self) -> "Dyeings":
+    def distinct(self) -> Dyeings:
         """One of each set of identical rows, weighing as many average rows as the set did."""
         keys = row_keys(np.hstack([self.doses, np.nan_to_num(self.reflectances)]))
         _, first, of_row = np.unique(keys, return_index=True, return_inverse=True)

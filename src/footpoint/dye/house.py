@@ -115,7 +115,7 @@ class DyeHouse:
             place = f"{len(doubted):,} of the recipes are doubtful; first, {query.sheet.where(doubted[0])}: "
             warn(ExtrapolationWarning(place * (len(cautions) > 1) + str(cautions[doubted[0]])))
         lab, colours, spectra = self.daylight.lab(spectra), self.daylight.codes(spectra), self.unit.value * spectra
-        columns = [*map(pl.Series, "Lab", lab.T), pl.Series("colour", colours), *self._columns(spectra)]
+        columns = [*map(pl.Series, "Lab", lab.T, strict=True), pl.Series("colour", colours), *self._columns(spectra)]
         table = joined([*columns, pl.Series("caution", cautions, pl.String)], query.sheet.kept)
         return Prediction(query.labels, spectra, lab, colours, cautions, table)
 
@@ -202,7 +202,7 @@ class DyeHouse:
         )
 
     def _columns(self, spectra: Floats) -> list[pl.Series]:
-        return [*map(pl.Series, self.readings, spectra.T)]
+        return [*map(pl.Series, self.readings, spectra.T, strict=True)]
 
 
 def load(path: PathLike) -> DyeHouse:

@@ -12,7 +12,6 @@ prediction, so one Cholesky factorisation is enough.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +20,6 @@ from scipy.linalg import cho_factor, cho_solve
 from footpoint.arrays import Floats, Integers
 from footpoint.dye.dyeings import Dyeings
 from footpoint.rows.threads import threaded_map
-
-T = TypeVar("T")
 
 LANDMARKS = 2500
 """Bounds the model's matrices at 50 MB each, and its cost at 6 million operations a row."""
@@ -51,7 +48,7 @@ class Kernel:
     """(k,): of √R."""
 
     @staticmethod
-    def fit(dyeings: Dyeings, landmarks: int = LANDMARKS) -> "Kernel":
+    def fit(dyeings: Dyeings, landmarks: int = LANDMARKS) -> Kernel:
         """O(m·landmarks²), in memory linear in m. No reading may be missing."""
         depth, chosen = dyeings.depth, _landmarks(dyeings, landmarks)
         points, B = _points(dyeings.doses[chosen] / depth), np.sqrt(dyeings.reflectances)
@@ -132,6 +129,6 @@ def _reduced(points: Callable[[slice], Floats], landmarks: Floats, B: Floats, we
     return system, right
 
 
-def _by_blocks(function: Callable[[slice], T], rows: int, width: int) -> Iterator[T]:
+def _by_blocks[T](function: Callable[[slice], T], rows: int, width: int) -> Iterator[T]:
     step = max(BLOCK_VALUES // max(width, 1), 1)
     return threaded_map(function, (slice(start, start + step) for start in range(0, max(rows, 1), step)))

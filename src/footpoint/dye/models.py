@@ -36,7 +36,7 @@ class Models:
     kernel: Kernel
 
     @staticmethod
-    def fit(dyeings: Dyeings, wavelengths: Floats) -> "Models":
+    def fit(dyeings: Dyeings, wavelengths: Floats) -> Models:
         distinct = dyeings.distinct()
         physical = Physical.fit(distinct)
         past = completed(distinct, physical, wavelengths)

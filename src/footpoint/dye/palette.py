@@ -33,7 +33,7 @@ class Palette:
     """Whether it takes cloth over 100%."""
 
     @staticmethod
-    def of(names: tuple[str, ...], past: Dyeings) -> "Palette":
+    def of(names: tuple[str, ...], past: Dyeings) -> Palette:
         """Every dye must have been used."""
         recipes = past.doses[np.unique(row_keys(past.doses), return_index=True)[1]]
         rows = ArrayRows(Block(recipes, np.zeros((len(recipes), 1))))

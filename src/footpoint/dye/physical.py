@@ -50,7 +50,7 @@ class Physical:
     """(n, k): the K/S that one unit of each dye adds. None is negative."""
 
     @staticmethod
-    def fit(dyeings: Dyeings) -> "Physical":
+    def fit(dyeings: Dyeings) -> Physical:
         """A few sparse solves for each wavelength. Unmeasured readings are left out."""
         from scipy.sparse import csr_array, hstack
 

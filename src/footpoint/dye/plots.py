@@ -31,7 +31,7 @@ def kind_of(path: PathLike) -> str:
     return kind
 
 
-def save(path: PathLike, draw: Callable[[], "Figure"]) -> None:
+def save(path: PathLike, draw: Callable[[], Figure]) -> None:
     kind = kind_of(path)
     with styled():
         content = rendered(draw(), kind)
@@ -39,7 +39,7 @@ def save(path: PathLike, draw: Callable[[], "Figure"]) -> None:
         stream.write(content)
 
 
-def dyes(palette: Palette, physical: Physical, wavelengths: Floats, daylight: Light) -> "Figure":
+def dyes(palette: Palette, physical: Physical, wavelengths: Floats, daylight: Light) -> Figure:
     """A small panel for each dye, the most used first, filled with the colour that it gives by itself.
 
     The panels share one pair of axes: a hundred of their own would take Matplotlib several seconds.
@@ -67,7 +67,7 @@ def dyes(palette: Palette, physical: Physical, wavelengths: Floats, daylight: Li
     return sheet
 
 
-def matches(found: Sequence[Match], wavelengths: Floats, white: float) -> "Figure":
+def matches(found: Sequence[Match], wavelengths: Floats, white: float) -> Figure:
     """For each of the first targets, its spectrum and its proposals', above their colours side by side."""
     from matplotlib.figure import Figure
     from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -98,7 +98,7 @@ def matches(found: Sequence[Match], wavelengths: Floats, white: float) -> "Figur
 
 
 def _dye(
-    axes: "Axes", row: int, column: int, palette: Palette, dye: int, wavelengths: Floats, spectrum: Floats, colour: str
+    axes: Axes, row: int, column: int, palette: Palette, dye: int, wavelengths: Floats, spectrum: Floats, colour: str
 ) -> None:
     def across(at: Floats) -> Floats:
         return np.asarray(column + 0.88 * (at - wavelengths[0]) / np.ptp(wavelengths))

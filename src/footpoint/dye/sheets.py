@@ -39,7 +39,7 @@ class Unit(Enum):
     PERCENT = 100.0
 
     @staticmethod
-    def named(name: str | None) -> "Unit | None":
+    def named(name: str | None) -> Unit | None:
         if name not in (None, "percent", "fraction"):
             raise InputError(f'the unit is {name!r}: give "percent" or "fraction"')
         return None if name is None else Unit[name.upper()]
@@ -58,7 +58,7 @@ class Sheet:
         numbers: Sequence[str],
         labels: Sequence[str] = (),
         keep: Sequence[str] = (),
-    ) -> "Sheet":
+    ) -> Sheet:
         columns = [*(Column(name, Kind.NUMBER) for name in numbers), *(Column(name, Kind.TEXT) for name in labels)]
         parser = Parser(tuple(columns), reading, verbatim=tuple(sources[0].names.select(keep)))
         sheet = Sheet(list(stream(sources, parser)))

@@ -23,7 +23,7 @@ POOR = 3.0
 """A CIEDE2000 at which anyone sees two colours, and no buyer accepts one for the other."""
 
 
-def describe_house(house: "DyeHouse") -> str:
+def describe_house(house: DyeHouse) -> str:
     low, high = house.wavelengths[[0, -1]]
     title = [
         f"{counted(house.rows, 'dyeing')} ({len(house.models.past):,} distinct) of "
@@ -33,14 +33,14 @@ def describe_house(house: "DyeHouse") -> str:
     return _paragraphs([title, *_scores(house), *(wrapped(remark, "") for remark in _remarks(house))])
 
 
-def describe_prediction(recipe: str, prediction: "Prediction", house: "DyeHouse") -> str:
+def describe_prediction(recipe: str, prediction: Prediction, house: DyeHouse) -> str:
     """Of one recipe."""
     lightness, a, b = prediction.lab[0]
     colour = f"L* {lightness:.1f}, a* {a:.1f}, b* {b:.1f} in daylight (D65, 10 degrees); sRGB {prediction.colours[0]}"
     return _paragraphs([[printable(recipe), f"  {colour}"], _spectrum(house, prediction.reflectances[0])])
 
 
-def describe_matches(matches: Sequence[Match], house: "DyeHouse") -> str:
+def describe_matches(matches: Sequence[Match], house: DyeHouse) -> str:
     doubt = (
         f", which itself missed held-out dyeings by a median of {house.delta_e['kernel']:.1f}" if house.scores else ""
     )
@@ -51,7 +51,7 @@ def describe_matches(matches: Sequence[Match], house: "DyeHouse") -> str:
     return _paragraphs([*(part for match in matches for part in _match(match)), wrapped(closing, "")])
 
 
-def _scores(house: "DyeHouse") -> list[list[str]]:
+def _scores(house: DyeHouse) -> list[list[str]]:
     if (holdout := house.holdout) is None:
         return []
     rows = [["Model", "", "Test error", "Median dE"]]
@@ -64,7 +64,7 @@ def _scores(house: "DyeHouse") -> list[list[str]]:
     return [table(rows, left=2), wrapped(legend, "  ")]
 
 
-def _remarks(house: "DyeHouse") -> Iterator[str]:
+def _remarks(house: DyeHouse) -> Iterator[str]:
     palette, errors = house.palette, house.test_error
     if errors and errors["physical"] < errors["kernel"]:
         yield "The physical model predicts these dyeings better than the kernel model: predict --using physical."
@@ -79,7 +79,7 @@ def _remarks(house: "DyeHouse") -> Iterator[str]:
         )
 
 
-def _spectrum(house: "DyeHouse", values: Floats) -> list[str]:
+def _spectrum(house: DyeHouse, values: Floats) -> list[str]:
     """A bar for each wavelength."""
     white = house.unit.value
     rows = [[f"{at:g} nm", f"{100 * value / white:.2f}%"] for at, value in zip(house.wavelengths, values, strict=True)]

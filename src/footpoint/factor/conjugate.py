@@ -1,13 +1,12 @@
 """Preconditioned conjugate gradients, and the preconditioners for sparse normal equations."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
 from footpoint.arrays import Floats, Matrix, ratio
 
-Operator: TypeAlias = Callable[[Floats], Floats]
+type Operator = Callable[[Floats], Floats]
 
 MOST_FILL = 3e8
 """Entries in the band of a reordered AᵀA. Its sparse factor has no more, and usually far fewer."""

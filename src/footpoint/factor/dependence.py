@@ -35,7 +35,7 @@ class Dependence:
     @staticmethod
     def of(
         cholesky: Cholesky, null: Doubled, lengths: Floats, norms: Floats, exponents: Integers, error: float
-    ) -> "Dependence":
+    ) -> Dependence:
         """From a factor of the columns / 2**exponents, its `null_vectors`, and their centred and uncentred norms."""
         basic, free = cholesky.kept, cholesky.order[cholesky.rank :]
         M = null.high[basic]

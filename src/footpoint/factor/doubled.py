@@ -1,13 +1,13 @@
 """Arrays that may carry a second float64 for each value, so that one formula serves both precisions."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 
 from footpoint.arrays import Floats
 
-Operand: TypeAlias = "Doubled | Floats | float"
+type Operand = Doubled | Floats | float
 
 _OPERATIONS: list[Any] = [np.add, np.subtract, np.multiply, np.divide, np.sqrt]  # in the kernel's order
 
@@ -26,12 +26,12 @@ class Doubled:
         self.parts = parts
 
     @staticmethod
-    def of(value: Operand, extended: bool = False) -> "Doubled":
+    def of(value: Operand, extended: bool = False) -> Doubled:
         parts = value.parts if isinstance(value, Doubled) else np.asarray(value, dtype=np.float64)[None]
         return Doubled(np.concatenate([parts, np.zeros_like(parts)]) if extended and len(parts) == 1 else parts)
 
     @staticmethod
-    def join(pieces: Sequence["Doubled"]) -> "Doubled":
+    def join(pieces: Sequence[Doubled]) -> Doubled:
         """Concatenate along the first axis."""
         extended = any(piece.extended for piece in pieces)
         return Doubled(np.concatenate([Doubled.of(piece, extended).parts for piece in pieces], axis=1))
@@ -46,29 +46,29 @@ class Doubled:
         return len(self.parts) == 2
 
     @property
-    def T(self) -> "Doubled":
+    def T(self) -> Doubled:
         return Doubled(self.parts.swapaxes(1, 2))
 
-    def diagonal(self) -> "Doubled":
+    def diagonal(self) -> Doubled:
         return Doubled(self.parts.diagonal(0, 1, 2))
 
-    def plus_diagonal(self, values: Floats | float) -> "Doubled":
+    def plus_diagonal(self, values: Floats | float) -> Doubled:
         parts, index = self.parts.copy(), np.arange(self.parts.shape[1])
         parts[:, index, index] = (self.diagonal() + values).parts
         return Doubled(parts)
 
-    def symmetric(self) -> "Doubled":
+    def symmetric(self) -> Doubled:
         """The symmetric matrix with this upper triangle."""
         return Doubled(np.where(np.tri(len(self.high), dtype=bool), self.T.parts, self.parts))
 
-    def ldexp(self, exponents: Any) -> "Doubled":
+    def ldexp(self, exponents: Any) -> Doubled:
         """Times 2**exponents, which is exact."""
         if not np.count_nonzero(exponents):
             return self
         representable = np.abs(exponents).max() < 1000  # then a product does it, many times faster
         return Doubled(self.parts * np.ldexp(1.0, exponents) if representable else np.ldexp(self.parts, exponents))
 
-    def sum(self) -> "Doubled":
+    def sum(self) -> Doubled:
         """The sum of a matrix's rows."""
         if not self.extended:
             return Doubled(self.parts.sum(axis=1))
@@ -78,28 +78,28 @@ class Doubled:
         column_sums(self.parts, out)
         return Doubled(out)
 
-    def sqrt(self) -> "Doubled":
+    def sqrt(self) -> Doubled:
         return self._apply(np.sqrt, self) if self.extended else Doubled(np.sqrt(self.parts))
 
-    def __getitem__(self, index: Any) -> "Doubled":
+    def __getitem__(self, index: Any) -> Doubled:
         return Doubled(self.parts[(slice(None), *index) if isinstance(index, tuple) else (slice(None), index)])
 
-    def __neg__(self) -> "Doubled":
+    def __neg__(self) -> Doubled:
         return Doubled(-self.parts)
 
-    def __add__(self, other: Operand) -> "Doubled":
+    def __add__(self, other: Operand) -> Doubled:
         return self._apply(np.add, other)
 
-    def __sub__(self, other: Operand) -> "Doubled":
+    def __sub__(self, other: Operand) -> Doubled:
         return self._apply(np.subtract, other)
 
-    def __mul__(self, other: Operand) -> "Doubled":
+    def __mul__(self, other: Operand) -> Doubled:
         return self._apply(np.multiply, other)
 
-    def __truediv__(self, other: Operand) -> "Doubled":
+    def __truediv__(self, other: Operand) -> Doubled:
         return self._apply(np.divide, other)
 
-    def _apply(self, operation: Any, other: Operand) -> "Doubled":
+    def _apply(self, operation: Any, other: Operand) -> Doubled:
         x, y = self.parts, Doubled.of(other).parts
         if len(x) == len(y) == 1:
             return Doubled(operation(x[0], y[0])[None])

@@ -70,10 +70,10 @@ class Moments:
         gram = self.gram - sums[: len(self.gram.high), None] * offsets
         return gram, self.squares - sums[self.targets] * offsets[self.targets]
 
-    def rounded(self) -> "Moments":
+    def rounded(self) -> Moments:
         return replace(self, gram=Doubled.of(self.gram.high), squares=Doubled.of(self.squares.high))
 
-    def shifted(self, shift: Floats) -> "Moments":
+    def shifted(self, shift: Floats) -> Moments:
         """About another origin: Z + 1δᵀ has the moments ZᵀZ + sδᵀ + δs′ᵀ, s and s′ being the old and new sums."""
         if np.array_equal(shift, self.shift):
             return self
@@ -84,14 +84,14 @@ class Moments:
         gram = self.gram + old[top, None] * step + step[top, None] * new
         return replace(self, shift=shift, gram=gram, squares=self.squares + ((old + new) * step)[self.targets])
 
-    def scaled(self, exponents: Integers) -> "Moments":
+    def scaled(self, exponents: Integers) -> Moments:
         change = self.exponents - exponents
         if not change.any():
             return self
         gram = self.gram.ldexp(change[: len(self.gram.high), None] + change)
         return replace(self, exponents=exponents, gram=gram, squares=self.squares.ldexp(2 * change[self.targets]))
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         if not (self.count and other.count):
             return self if self.count else other
         left, right = self, other

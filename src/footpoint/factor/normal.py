@@ -89,7 +89,7 @@ class NormalEquations:
         self.cholesky = cholesky(gram, self.norms**2, tolerance)
 
     @staticmethod
-    def cheapest(moments: Moments, centre: bool, **settings: Any) -> "NormalEquations":
+    def cheapest(moments: Moments, centre: bool, **settings: Any) -> NormalEquations:
         """Factored in float64 if that is enough, and otherwise in the moments' own precision."""
         if moments.gram.extended and PLAIN_FIRST <= moments.n < moments.count / TALL:
             about = moments if centre else moments.shifted(np.zeros_like(moments.shift))

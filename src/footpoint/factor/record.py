@@ -41,7 +41,7 @@ class Route:
     steps: tuple[str, ...] = ()
     """What was done beyond ordinary least squares, in order."""
 
-    def then(self, step: str) -> "Route":
+    def then(self, step: str) -> Route:
         return replace(self, steps=(*self.steps, step))
 
     def __str__(self) -> str:
@@ -151,12 +151,12 @@ class Estimate:
     """For an iterative method, the largest relative violation of its optimality conditions."""
 
     @staticmethod
-    def of(factor: Factor, X: Floats, error: float, route: Route, optimality: float | None = None) -> "Estimate":
+    def of(factor: Factor, X: Floats, error: float, route: Route, optimality: float | None = None) -> Estimate:
         """These coefficients with their best intercept. The factor must be over A's columns."""
         return Estimate(X, factor.intercept(X), factor.residual(X), error, route, optimality)
 
     @staticmethod
-    def join(parts: Sequence["Estimate"], targets: Sequence[Integers]) -> "Estimate":
+    def join(parts: Sequence[Estimate], targets: Sequence[Integers]) -> Estimate:
         """One estimate from several, each for its own targets."""
         order = np.argsort(np.concatenate(targets))
         return Estimate(

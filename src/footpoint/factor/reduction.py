@@ -1,7 +1,5 @@
 """From rows to a reduced problem, by the route that suits their shape."""
 
-from typing import TypeAlias
-
 from footpoint.errors import require_memory
 from footpoint.factor.accumulate import moments_size
 from footpoint.factor.tall import Tall
@@ -10,7 +8,7 @@ from footpoint.factor.tolerances import RANK_TOLERANCE
 from footpoint.factor.wide import UnitsTooUnequal, Wide
 from footpoint.rows import Rows
 
-Reduction: TypeAlias = Tall | Wide | Tiny
+type Reduction = Tall | Wide | Tiny
 """Each has a `factor`, a factor `over_columns`, the `root` of [A B], a `route` and a `solve`."""
 
 

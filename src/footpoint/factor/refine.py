@@ -31,7 +31,7 @@ class Gradient:
     products: Doubled
     squares: Floats
 
-    def __add__(self, other: "Gradient") -> "Gradient":
+    def __add__(self, other: Gradient) -> Gradient:
         return Gradient(self.products + other.products, self.squares + other.squares)
 
 
@@ -108,7 +108,7 @@ class _Pass:
     origin: tuple[Floats, Floats] | None
 
     @staticmethod
-    def of(equations: NormalEquations, iterate: Iterate) -> "_Pass":
+    def of(equations: NormalEquations, iterate: Iterate) -> _Pass:
         exponents = np.concatenate([equations.exponents_A, equations.exponents_B]) - equations.exponent_ones
         intercept, origin, moments = iterate.intercept, None, equations.moments
         if equations.centre and not iterate.X.extended:  # float64 would lose the residual of data far from zero

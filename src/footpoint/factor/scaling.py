@@ -85,7 +85,7 @@ def require_representable(X: Floats, exponents: Integers, lengths: Floats, size:
 def _peaks(matrix: Matrix, roots: Floats | None) -> Floats:
     if isinstance(matrix, np.ndarray):
         sizes = np.abs(matrix, dtype=np.float64)
-        return (sizes if roots is None else sizes * roots[:, None]).max(axis=0)  # type: ignore[no-any-return]
+        return (sizes if roots is None else sizes * roots[:, None]).max(axis=0)
     entries, peaks = matrix.tocoo(), np.zeros(matrix.shape[1])
     np.maximum.at(peaks, entries.col, np.abs(entries.data) * (1.0 if roots is None else roots[entries.row]))
     return peaks

@@ -30,7 +30,7 @@ class Separate:
     centre: bool
 
     @staticmethod
-    def of(A: Matrix, cells: Cells, ridges: Floats, centre: bool) -> "Separate":
+    def of(A: Matrix, cells: Cells, ridges: Floats, centre: bool) -> Separate:
         rows, counts = cells.rows, np.diff(cells.starts)
         if not (isinstance(A, np.ndarray) and A.dtype == np.float64):
             used, rows = np.unique(rows, return_inverse=True)
@@ -45,7 +45,7 @@ class Separate:
         return Separate(solved, errors, counts, centre)
 
     @staticmethod
-    def join(shares: list["Separate"]) -> "Separate":
+    def join(shares: list[Separate]) -> Separate:
         solved = Solved(*map(np.concatenate, zip(*(share.solved for share in shares), strict=True)))
         errors, counts = np.concatenate([s.errors for s in shares]), np.concatenate([s.counts for s in shares])
         return Separate(solved, errors, counts, shares[0].centre)

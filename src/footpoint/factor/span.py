@@ -10,7 +10,6 @@ the products with A are kept in double-double, and are refined.
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -24,8 +23,6 @@ from footpoint.factor.tall import Tall
 from footpoint.factor.tolerances import COEFFICIENT_TOLERANCE, PLAIN_NOISE
 from footpoint.rows import ArrayRows, Block
 from footpoint.rows.threads import tree_reduce
-
-T = TypeVar("T")
 
 AIM = COEFFICIENT_TOLERANCE / 10
 """The estimated error at which refinement ends: an operator is often applied twice, or to its own result."""
@@ -113,7 +110,7 @@ class Span:
         Q = _product(A, self._inverse)
         return Q if correction is None else Q @ correction
 
-    def _each_slab(self, function: Callable[[Matrix], T]) -> list[T]:
+    def _each_slab[T](self, function: Callable[[Matrix], T]) -> list[T]:
         """Q is dense whatever A is, so it is made a few rows at a time."""
         height = max(SLAB_VALUES // max(self.rank, 1), 4 * self.rank)
 

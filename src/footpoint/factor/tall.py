@@ -53,11 +53,11 @@ class Tall:
     @staticmethod
     def from_moments(
         moments: Moments, centre: bool, reason: str, rows: Rows | None = None, tolerance: float = RANK_TOLERANCE
-    ) -> "Tall":
+    ) -> Tall:
         return Tall(moments, NormalEquations.cheapest(_with_rows(moments), centre, tolerance=tolerance), rows, reason)
 
     @staticmethod
-    def from_rows(rows: Rows, centre: bool, covariance: bool = False, tolerance: float = RANK_TOLERANCE) -> "Tall":
+    def from_rows(rows: Rows, centre: bool, covariance: bool = False, tolerance: float = RANK_TOLERANCE) -> Tall:
         reason = "the targets' covariance is wanted" if covariance else against_plain(rows, centre)
         if reason is None:
             plain = _plain(rows, centre, tolerance)

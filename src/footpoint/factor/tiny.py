@@ -25,7 +25,7 @@ class Tiny:
         self.route, self.noise, self.condition = fit.route, fit.error, sqrt(fit.error / PLAIN_NOISE)
 
     @staticmethod
-    def of(rows: Rows, centre: bool) -> "Tiny | None":
+    def of(rows: Rows, centre: bool) -> Tiny | None:
         block = tiny_block(rows)
         found = None if block is None else direct_fit(block, centre, 0.0)
         return None if found is None else Tiny(rows.load(), *found)

@@ -7,16 +7,13 @@ After editing a helper that other kernel files use, run `make clean`.
 import contextlib
 import os
 from collections.abc import Callable
-from typing import Any, Generic, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba import types
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock as _compiler
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 NEWEST_CHECKED = (0, 68)
 """The last Numba known to load a kernel without the rest of its compiler."""
@@ -28,7 +25,7 @@ if hasattr(os, "register_at_fork"):  # a child forked while another thread compi
     os.register_at_fork(before=_compiler.acquire, after_in_parent=_compiler.release, after_in_child=_compiler.release)
 
 
-def inline(function: Callable[P, T]) -> Callable[P, T]:
+def inline[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """A helper that LLVM inlines into the kernels that call it."""
     helper = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
     # Numba would compile it again for each constant that it is given, which LLVM folds in any case.
@@ -47,7 +44,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
 
-class Kernel(Generic[P, T]):
+class Kernel[**P, T]:
     """A loop called from Python, whose first `inputs` arguments are arrays that it only reads.
 
     Numba would compile anew for each mix of C order, Fortran order and read-only flags. Declaring the inputs
@@ -80,6 +77,6 @@ class Kernel(Generic[P, T]):
         return cast(Callable[..., T], dispatcher)
 
 
-def kernel(inputs: int = 0) -> Callable[[Callable[P, T]], Kernel[P, T]]:
+def kernel[**P, T](inputs: int = 0) -> Callable[[Callable[P, T]], Kernel[P, T]]:
     """Make a `Kernel`. Arguments after the inputs must have the same types, and be contiguous, in every call."""
     return lambda function: Kernel(function, inputs)

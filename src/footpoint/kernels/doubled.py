@@ -1,12 +1,12 @@
 """Double-double arithmetic on numbers or lanes: a value is an unevaluated sum high + low, of about 106 bits."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from footpoint.arrays import Floats
 from footpoint.kernels.compile import inline
 from footpoint.kernels.lanes import fma, load, sqrt, store
 
-Pair: TypeAlias = tuple[Any, Any]
+type Pair = tuple[Any, Any]
 
 
 @inline

@@ -28,7 +28,7 @@ class Matrices(NamedTuple):
     """A column whose pivot is no larger depends on the free ones."""
 
     @staticmethod
-    def of(G: Floats, lengths: Floats, units: Floats, floors: Floats) -> "Matrices":
+    def of(G: Floats, lengths: Floats, units: Floats, floors: Floats) -> Matrices:
         """From the upper triangle of a G that is [high] or [high, low]."""
         rows = aligned_zeros(len(lengths), len(G), padded(len(lengths)))
         _mirror(G, rows)

@@ -6,7 +6,7 @@ all of the work on a large matrix. `Run` spreads that over threads.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from footpoint.kernels.lanes import WIDTH, Lanes, get, load, sqrt, store
 from footpoint.kernels.panels import PANEL, STRIP, add_extended, add_plain, column_squares, copy_lanes
 from footpoint.kernels.tile import aligned_zeros, padded
 
-Run: TypeAlias = Callable[[Callable[[int, int], None], float], Any]
+type Run = Callable[[Callable[[int, int], None], float], Any]
 """Calls a function of (share, shares) for each share, given the number of products in all."""
 
 BAND = 96

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from footpoint.errors import InputError, require
 from footpoint.rows import Rows
 from footpoint.rows.threads import serial_blas
 
-Predictor: TypeAlias = Callable[[Matrix], Floats]
+type Predictor = Callable[[Matrix], Floats]
 
 THREADED_VALUES = 1 << 22
 """On a smaller A, NumPy's and SciPy's BLAS threads get in each other's way and slow scikit-learn severalfold."""

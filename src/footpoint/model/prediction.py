@@ -33,7 +33,7 @@ class Extent:
     """The greatest Mahalanobis distance of a row of A."""
 
     @staticmethod
-    def of(dataset: Dataset, reach: float | None) -> "Extent":
+    def of(dataset: Dataset, reach: float | None) -> Extent:
         """A reach that was not measured is taken to be the greatest possible: that of a leverage of one."""
         count, tally = len(dataset.design.numeric_inputs), dataset.tally
         return Extent(tally.low[:count], tally.high[:count], tally.used**0.5 if reach is None else reach)

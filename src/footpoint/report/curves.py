@@ -47,7 +47,7 @@ def describe_sweep(sweep: Sweep) -> str:
     return "\n".join(lines)
 
 
-def plot_sweep(sweep: Sweep, shares: bool = True) -> "Figure":
+def plot_sweep(sweep: Sweep, shares: bool = True) -> Figure:
     """A Matplotlib figure of the errors, the times if they were taken, and the cumulative shares.
 
     Lines are means over the splits, and a band holds the middle 80% of the splits. Shares are drawn for a sweep
@@ -71,7 +71,7 @@ def plot_sweep(sweep: Sweep, shares: bool = True) -> "Figure":
     return sheet
 
 
-def draw_errors(axes: "Axes", sweep: Sweep) -> None:
+def draw_errors(axes: Axes, sweep: Sweep) -> None:
     order = np.argsort(sweep.values)
     values, best = sweep.values[order], int(np.argmin(sweep.test_error))
     for name, errors, colour in (("test", sweep.test_errors, ORANGE), ("training", sweep.train_errors, BLUE)):
@@ -90,7 +90,7 @@ def draw_errors(axes: "Axes", sweep: Sweep) -> None:
     axes.legend()
 
 
-def draw_times(axes: "Axes", sweep: Sweep) -> None:
+def draw_times(axes: Axes, sweep: Sweep) -> None:
     order = np.argsort(sweep.values)
     times = 1e3 * np.asarray(sweep.seconds)[order]
     axes.plot(sweep.values[order], times, color=PURPLE, marker=_marker(times))
@@ -98,7 +98,7 @@ def draw_times(axes: "Axes", sweep: Sweep) -> None:
     _along(axes, sweep)
 
 
-def draw_shares(axes: "Axes", sweep: Sweep) -> None:
+def draw_shares(axes: Axes, sweep: Sweep) -> None:
     for name, shares, colour in (("A", sweep.shares, BLUE), ("B", sweep.target_shares, GREEN)):
         if len(shares) > 1 or name == "A":
             axes.plot(np.arange(1, len(shares) + 1), shares, color=colour, label=name, marker=_marker(shares))
@@ -107,7 +107,7 @@ def draw_shares(axes: "Axes", sweep: Sweep) -> None:
     axes.legend(loc="lower right")
 
 
-def _along(axes: "Axes", sweep: Sweep) -> None:
+def _along(axes: Axes, sweep: Sweep) -> None:
     axes.set_xlabel(LABELS[sweep.over])
     if sweep.over in ("ridge", "rows") and sweep.values.min() > 0:
         log_scale(axes, "x")

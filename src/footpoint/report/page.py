@@ -73,13 +73,13 @@ def _environment() -> Any:
     return environment
 
 
-def _inline(plot: "Plot") -> str:
+def _inline(plot: Plot) -> str:
     """Matplotlib has escaped the text in it."""
     text = rendered(plot.figure).decode()
     return text[text.index("<svg") :]
 
 
-def _coefficient_plots(model: Fitted) -> "Iterator[Plot]":
+def _coefficient_plots(model: Fitted) -> Iterator[Plot]:
     from footpoint.report import coefficients
 
     terms, targets = model.terms, model.targets
@@ -94,7 +94,7 @@ def _coefficient_plots(model: Fitted) -> "Iterator[Plot]":
     yield coefficients.fit_by_target(model.inference, targets)
 
 
-def _residual_plots(model: Fitted) -> "Iterator[Plot]":
+def _residual_plots(model: Fitted) -> Iterator[Plot]:
     from footpoint.report import plots
     from footpoint.report.coefficients import label
 
@@ -127,7 +127,7 @@ def _column(model: Fitted, term: str) -> Floats:
     return columns_of(model.survey.kept, [model.terms.index(term)])[:, 0]
 
 
-def _choice_plots(model: Fitted) -> "Iterator[Plot]":
+def _choice_plots(model: Fitted) -> Iterator[Plot]:
     from footpoint.report import plots
 
     solution, values = model.solution, model.solution.singular_values

@@ -41,7 +41,7 @@ class Points:
     """Whether a finding names the row."""
 
     @staticmethod
-    def of(survey: Survey, solution: Solution, findings: Sequence[Finding], names: Sequence[str]) -> "Points":
+    def of(survey: Survey, solution: Solution, findings: Sequence[Finding], names: Sequence[str]) -> Points:
         block, k = survey.kept, len(names)
         r, roots = Predictor.of(solution).residuals(block), np.broadcast_to(root_weights(block), block.B.shape)
         outlying = {name for finding in findings if finding.code is Code.OUTLIERS for name in finding.targets[:8]}
@@ -64,7 +64,7 @@ class Points:
             named=np.isin(block.row_numbers[row], [number for finding in findings for number in finding.rows]),
         )
 
-    def __getitem__(self, which: Mask) -> "Points":
+    def __getitem__(self, which: Mask) -> Points:
         return Points(*(getattr(self, field.name)[which] for field in fields(self)))
 
 

@@ -70,7 +70,7 @@ def styled() -> Iterator[None]:
         yield
 
 
-def figure(width: float = 4.6, height: float = 3.3) -> "tuple[Figure, Axes]":
+def figure(width: float = 4.6, height: float = 3.3) -> tuple[Figure, Axes]:
     """A figure with one pair of axes, sized in inches. Call it inside `styled`."""
     from matplotlib.figure import Figure
 
@@ -78,7 +78,7 @@ def figure(width: float = 4.6, height: float = 3.3) -> "tuple[Figure, Axes]":
     return sheet, sheet.add_subplot()
 
 
-def log_scale(axes: "Axes", axis: str) -> None:
+def log_scale(axes: Axes, axis: str) -> None:
     """Make the "x" or "y" axis logarithmic, with plain labels: Matplotlib's own are formulas, which are off."""
     from matplotlib.ticker import FuncFormatter, LogFormatter
 
@@ -89,7 +89,7 @@ def log_scale(axes: "Axes", axis: str) -> None:
     getattr(axes, f"{axis}axis").set(major_formatter=FuncFormatter(label), minor_formatter=LogFormatter())
 
 
-def rendered(sheet: "Figure", kind: str = "svg") -> bytes:
+def rendered(sheet: Figure, kind: str = "svg") -> bytes:
     """The figure as the bytes of a file of this kind, such as "svg", "png" or "pdf"."""
     buffer = io.BytesIO()
     with styled(), warnings.catch_warnings():

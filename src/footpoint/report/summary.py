@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from footpoint.diagnostics.findings import counted
 from footpoint.solution import Loss, Solution
 
 # A `footpoint.Model`, which lies in a layer above this one.
-Fitted: TypeAlias = Any
+type Fitted = Any
 
 DETAILED_TARGETS = 3
 """Up to so many targets each get a table with standard errors and tests."""

@@ -4,14 +4,12 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from footpoint.rows.block import Block
-
-T = TypeVar("T")
 
 
 class Access(Enum):
@@ -36,14 +34,14 @@ class Rows(ABC):
     complex: bool = False
 
     @abstractmethod
-    def reduce(self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
+    def reduce[T](self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
         """One pass: `function` of every block, combined in row order as a tree with a fixed shape."""
 
     @abstractmethod
     def sample(self, size: int) -> Block:
         """At most about `size` rows, always the same, at far less than the cost of a pass."""
 
-    def map(self, function: Callable[[Block], T]) -> list[T]:
+    def map[T](self, function: Callable[[Block], T]) -> list[T]:
         """One pass: `function` of every block, in row order."""
         return self.reduce(lambda block: [function(block)])
 
@@ -55,7 +53,7 @@ class Rows(ABC):
         """All rows in memory, for the methods that need them there."""
         return Block.join(self.map(lambda block: block))
 
-    def transform(self, function: Callable[[Block], Block], n: int | None = None, k: int | None = None) -> "Rows":
+    def transform(self, function: Callable[[Block], Block], n: int | None = None, k: int | None = None) -> Rows:
         """These rows as `function` leaves them, block by block. Give n or k if it changes them."""
         return _Transformed(self, function, self.n if n is None else n, self.k if k is None else k)
 
@@ -65,7 +63,7 @@ class _Transformed(Rows):
         self.source, self.change, self.complex = source, change, source.complex
         self.n, self.k, self.count, self.access = n, k, source.count, source.access
 
-    def reduce(self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
+    def reduce[T](self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
         change = self.change  # a closure over self would send the source to every worker
         return self.source.reduce(lambda block: function(change(block)), combine)
 

@@ -29,7 +29,7 @@ class Block:
     def __len__(self) -> int:
         return len(self.B)
 
-    def __getitem__(self, rows: slice | Mask | Integers) -> "Block":
+    def __getitem__(self, rows: slice | Mask | Integers) -> Block:
         numbers = range(len(self)) if self.numbers is None else self.numbers
         if isinstance(rows, slice):
             numbers = numbers[rows]
@@ -53,7 +53,7 @@ class Block:
         """A as a float64 array, which is a view where it can be."""
         return np.asarray(self.A.toarray() if self.sparse else self.A, dtype=np.float64)
 
-    def weighted_rows(self) -> "Block":
+    def weighted_rows(self) -> Block:
         """The rows that count: those of non-zero weight."""
         if self.weights is None or self.weights.all():
             return self
@@ -82,7 +82,7 @@ class Block:
             raise non_finite(name, (self.row_numbers[row], column), values.flat[first])
 
     @staticmethod
-    def join(blocks: Sequence["Block"]) -> "Block":
+    def join(blocks: Sequence[Block]) -> Block:
         """One block with the rows of all."""
         if len(blocks) == 1:
             return blocks[0]

@@ -22,7 +22,7 @@ class Cells:
     weights: Floats
 
     @staticmethod
-    def of(block: Block, drop: bool, targets: slice = slice(None)) -> "Cells":
+    def of(block: Block, drop: bool, targets: slice = slice(None)) -> Cells:
         """With `drop`, NaN marks what is missing. Otherwise it is an error, as infinity always is."""
         own = _narrowed(block, targets)
         if not (drop or (np.isfinite(own.B).all() and len(_incomplete(block)) == 0)):

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from footpoint.rows.block import Block
 from footpoint.rows.inputs import as_matrix, as_weights, check_shapes, is_dask
 from footpoint.rows.memory import ArrayRows
 from footpoint.rows.threads import serial_blas, tree_reduce
-
-T = TypeVar("T")
 
 SAMPLE_VALUES = 1 << 18
 """Numbers fetched for a sample: enough that the first chunk is computed for it only once."""
@@ -36,7 +34,7 @@ class DaskRows(Rows):
         ]
         self._sample: ArrayRows | None = None
 
-    def reduce(self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
+    def reduce[T](self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
         work = task(partial(_on_chunk, function, combine))
         return tree_reduce(task(combine), (work(*chunk) for chunk in self._chunks)).compute()  # type: ignore[no-any-return]
 
@@ -83,7 +81,7 @@ def _rows(start: int, A: Any, B: Any, weights: Any, groups: Any) -> ArrayRows:
     return ArrayRows(Block(as_matrix(A, "A"), as_matrix(B, "B"), weights, range(start, start + len(B)), groups))
 
 
-def _on_chunk(function: Callable[[Block], T], combine: Callable[[T, T], T], *chunk: Any) -> T:
+def _on_chunk[T](function: Callable[[Block], T], combine: Callable[[T, T], T], *chunk: Any) -> T:
     with serial_blas():
         return _rows(*chunk).reduce(function, combine)
 

@@ -105,7 +105,7 @@ def _numbers(value: Any, name: str) -> Matrix:
             if isinstance(item, str | bytes):
                 raise TypeError
             numbers[cell] = np.nan if item is None or type(item).__name__ == "NAType" else complex(item)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             place = f"{name}[{', '.join(map(str, cell))}]" if cell else name
             raise InputError(f"{place} is {item!r:.60}, which is not a number") from None
     return numbers if numbers.imag.any() else numbers.real.copy()

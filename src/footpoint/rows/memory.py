@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,8 +12,6 @@ from footpoint.arrays import Integers
 from footpoint.rows.base import Access, Rows
 from footpoint.rows.block import Block
 from footpoint.rows.threads import THREADS, threaded_reduce
-
-T = TypeVar("T")
 
 BLOCK_VALUES = 1 << 20
 """Numbers in a block: enough to hide Python's share of the work, few enough that a copy of one is small."""
@@ -38,7 +35,7 @@ class ArrayRows(Rows):
         self.access = Access.MEMORY
         self.complex = "c" in (whole.A.dtype.kind, whole.B.dtype.kind)
 
-    def reduce(self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
+    def reduce[T](self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
         blocks = self._block_count()
         if blocks == 1:
             return function(self.whole)

@@ -12,12 +12,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, reduce
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-S = TypeVar("S")
-T = TypeVar("T")
-
-THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+THREADS = os.process_cpu_count() or 1
 
 
 class _Shared:
@@ -77,7 +74,7 @@ def serial_blas() -> Iterator[None]:
                 shared.restore_blas()
 
 
-def threaded_map(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
+def threaded_map[S, T](function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
     """`map` on the pool, in order, drawing items only a little ahead of the results."""
     if THREADS == 1 or getattr(_shared.local, "in_pool", False):  # a worker must not wait for workers
         yield from map(function, items)
@@ -96,7 +93,7 @@ def threaded_map(function: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
                 future.cancel()
 
 
-def threaded_reduce(function: Callable[[S], T], combine: Callable[[T, T], T], items: Sequence[S]) -> T:
+def threaded_reduce[S, T](function: Callable[[S], T], combine: Callable[[T, T], T], items: Sequence[S]) -> T:
     """`tree_reduce` of `map`, for items that are all at hand.
 
     The caller works too, and each thread takes its next item itself, so none ever waits to be woken.
@@ -135,7 +132,7 @@ def threaded_reduce(function: Callable[[S], T], combine: Callable[[T, T], T], it
     return tree.total()
 
 
-def tree_reduce(combine: Callable[[T, T], T], items: Iterable[T]) -> T:
+def tree_reduce[T](combine: Callable[[T, T], T], items: Iterable[T]) -> T:
     """Combine neighbours pairwise, so that rounding errors and memory grow with the logarithm of the count."""
     tree = _Tree(combine)
     for item in items:
@@ -143,7 +140,7 @@ def tree_reduce(combine: Callable[[T, T], T], items: Iterable[T]) -> T:
     return tree.total()
 
 
-class _Tree(Generic[T]):
+class _Tree[T]:
     def __init__(self, combine: Callable[[T, T], T]) -> None:
         self.combine, self.count = combine, 0
         self.stack: list[T] = []

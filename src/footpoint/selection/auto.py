@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from footpoint.arrays import Floats, column_norms, ratio
 from footpoint.selection.curves import Fold, Setting
 from footpoint.solution import Validation
 
-Curve: TypeAlias = Callable[[Fold, Setting, str, Floats], Floats]
+type Curve = Callable[[Fold, Setting, str, Floats], Floats]
 
 REACH = 4
 """A penalty this many decades above σ₁² leaves nothing of the fit, and one as far below σₙ² takes nothing visible."""

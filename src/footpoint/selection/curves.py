@@ -33,7 +33,7 @@ class Setting:
     target_components: float | None = None
     clip: bool = False
 
-    def at(self, option: str, value: float | None) -> "Setting":
+    def at(self, option: str, value: float | None) -> Setting:
         """With one option at this value; None is no restriction."""
         change: dict[str, Any] = {option: (value or 0.0) if option == "ridge" else value and as_wanted(value)}
         return replace(self, **change)
@@ -50,7 +50,7 @@ class Judge:
     """The weighted Frobenius norm of their targets."""
 
     @staticmethod
-    def of(test: Factor, train: Factor) -> "Judge":
+    def of(test: Factor, train: Factor) -> Judge:
         """The difference of the means is one more row."""
         R = np.vstack([test.R, test.root_weight * (test.mean_A - train.mean_A)])
         C = np.vstack([test.C, test.root_weight * (test.mean_B - train.mean_B)])
@@ -69,7 +69,7 @@ class Training:
         self.P, self.basis = U.T @ factor.C, Vt.T / self.values
 
     @staticmethod
-    def of(problem: Reduction) -> "Training":
+    def of(problem: Reduction) -> Training:
         train = Training(problem.over_columns, partial(problem.root, of_A=False))
         train.basis = in_row_space(problem, train.basis)
         return train

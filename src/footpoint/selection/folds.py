@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -24,9 +23,7 @@ from footpoint.selection.direct import Doubt, Parts
 from footpoint.selection.lottery import Lottery
 from footpoint.selection.splits import Folds
 
-T = TypeVar("T")
-
-Labels: TypeAlias = Callable[[Block], Integers]
+type Labels = Callable[[Block], Integers]
 """From a block to the part that each of its rows belongs to."""
 
 DIRECT_VALUES, DIRECT_HEIGHT = 1 << 21, 64
@@ -64,7 +61,7 @@ class Validator:
     centre: bool
     covariance: bool
 
-    def narrowed(self, problem: Reduction | None, targets_too: bool) -> "Validator":
+    def narrowed(self, problem: Reduction | None, targets_too: bool) -> Validator:
         """With no more columns than rows. `problem` is the reduction of the rows, if they are wide.
 
         Ridge and components are indifferent to a rotation of A's columns or of B's, and a rotation turns a wide
@@ -101,7 +98,7 @@ class Validator:
         # Training moments are sums, never differences: a difference would leave noise where a column is all zero.
         before = list(accumulate(parts, operator.add))
         after = list(accumulate(reversed(parts[1:]), operator.add))[::-1]
-        others = [after[0], *map(operator.add, before, after[1:]), before[-2]]
+        others = [after[0], *map(operator.add, before[:-2], after[1:], strict=True), before[-2]]
         return self._each(lambda i: self._summarised(others[i], parts[i]), range(len(parts))[held]), before[-1]
 
     def _small(self, count: int) -> bool:
@@ -136,7 +133,7 @@ def parts_of(labels: Integers) -> list[int]:
     return _two_or_more(np.flatnonzero(np.bincount(labels)).tolist())
 
 
-def _two_or_more(parts: list[T]) -> list[T]:
+def _two_or_more[T](parts: list[T]) -> list[T]:
     if len(parts) < 2:
         raise InputError("there are too few distinct rows to hold some out: they all fell on one side")
     return parts

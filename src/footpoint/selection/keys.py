@@ -1,7 +1,7 @@
 """64-bit keys that tell equal rows, and equal labels, from others."""
 
 import sys
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from footpoint.errors import InputError
 from footpoint.factor.products import SMALL_VALUES
 from footpoint.kernels.stir import stir
 
-Keys: TypeAlias = NDArray[np.uint64]
+type Keys = NDArray[np.uint64]
 
 
 def row_keys(matrix: Matrix) -> Keys:

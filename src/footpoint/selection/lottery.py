@@ -8,7 +8,6 @@ be split one by one, on any machine.
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from footpoint.arrays import Floats, Integers
 from footpoint.rows import Access, Block, Rows
 from footpoint.selection.keys import Keys, mix, row_keys
 
-Census: TypeAlias = tuple[Keys, Integers] | None
+type Census = tuple[Keys, Integers] | None
 """The groups in the order of their first rows, and their sizes. None if they are more than `MOST_GROUPS`."""
 
 MOST_GROUPS = 1 << 20

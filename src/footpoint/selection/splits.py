@@ -52,7 +52,7 @@ class Holdout:
         _check_seed(self.seed)
 
     @staticmethod
-    def of(share: float, repeats: int, seed: int, split: str, has_groups: bool) -> "Holdout":
+    def of(share: float, repeats: int, seed: int, split: str, has_groups: bool) -> Holdout:
         """From the options as users give them."""
         if split not in ("grouped", "random"):
             raise InputError(f'split must be "grouped" or "random", not {split!r}')

@@ -36,7 +36,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: slice | Mask) -> "Batch":
+    def __getitem__(self, rows: slice | Mask) -> Batch:
         def some(cells: pl.Series) -> pl.Series:
             return cells[rows] if isinstance(rows, slice) else cells.filter(rows)
 
@@ -55,7 +55,7 @@ class Batch:
         labels = sum(int(cells.estimated_size()) + 16 * len(cells) for cells in self.labels.values())
         return self.values.nbytes + self.numbers.nbytes + self.lines.nbytes + labels
 
-    def after(self, rows: int) -> "Batch":
+    def after(self, rows: int) -> Batch:
         """This batch, numbered as coming after so many rows."""
         return replace(self, numbers=self.numbers + rows)
 

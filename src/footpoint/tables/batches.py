@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
-from typing import TypeAlias, TypeVar
 
 from footpoint.rows.threads import threaded_map, tree_reduce
 from footpoint.tables.batch import Batch, Parser
@@ -14,12 +13,10 @@ from footpoint.tables.source import Source
 from footpoint.tables.tally import Tally
 from footpoint.tables.totals import find_totals
 
-T = TypeVar("T")
-
-Progress: TypeAlias = Callable[[int, float], None]
+type Progress = Callable[[int, float], None]
 """Told the number of a pass over the files, from 1, and the share of it that is done."""
 
-_Job: TypeAlias = tuple[Callable[[], Batch], float]
+type _Job = tuple[Callable[[], Batch], float]
 
 HELD_BYTES = 350_000_000
 """A table that is no larger when parsed is kept in memory. With the libraries and the pieces in
@@ -39,7 +36,7 @@ class Batches(ABC):
         self._tally: Tally | None = None
         self._start()
 
-    def reduce(self, function: Callable[[Batch], T], combine: Callable[[T, T], T] = operator.add) -> T:
+    def reduce[T](self, function: Callable[[Batch], T], combine: Callable[[T, T], T] = operator.add) -> T:
         """One pass: `function` of every batch, combined in order as a tree.
 
         Totals show only when all rows have been added up. If the first pass finds any, it is made again without them.
@@ -68,7 +65,7 @@ class Batches(ABC):
         """Read the batches that are to be held."""
 
     @abstractmethod
-    def _pass(self, function: Callable[[Batch], T], combine: Callable[[T, T], T]) -> T: ...
+    def _pass[T](self, function: Callable[[Batch], T], combine: Callable[[T, T], T]) -> T: ...
 
 
 class LocalBatches(Batches):
@@ -85,7 +82,7 @@ class LocalBatches(Batches):
             self.held.append(batch)
         self._rest: Iterator[_Job] | None = jobs  # the first pass goes on where this one stopped
 
-    def _pass(self, function: Callable[[Batch], T], combine: Callable[[T, T], T]) -> T:
+    def _pass[T](self, function: Callable[[Batch], T], combine: Callable[[T, T], T]) -> T:
         if self.whole and len(self.held) == 1:
             return function(self.held[0])
         return tree_reduce(combine, threaded_map(function, chain(self.held, () if self.whole else self._unheld())))

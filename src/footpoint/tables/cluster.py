@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any
 
 from footpoint.errors import InputError, require
 from footpoint.rows.cluster import task
@@ -12,8 +12,6 @@ from footpoint.rows.threads import tree_reduce
 from footpoint.tables.batch import Batch, Parser
 from footpoint.tables.batches import Batches, jobs, stream
 from footpoint.tables.source import Source
-
-T = TypeVar("T")
 
 CONNECT_SECONDS = 10
 
@@ -52,7 +50,7 @@ class ClusterBatches(Batches):
     def _start(self) -> None:
         self.held, self.whole = [next(jobs(self.sources, self.parser))[0]()], False
 
-    def _pass(self, function: Callable[[Batch], T], combine: Callable[[T, T], T]) -> T:
+    def _pass[T](self, function: Callable[[Batch], T], combine: Callable[[T, T], T]) -> T:
         def read(part: Source, parser: Parser, first: int) -> T:
             return tree_reduce(combine, map(function, stream([part], parser, first)))
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -27,8 +27,6 @@ from footpoint.tables.learn import learn_levels, learn_transforms, require_facto
 from footpoint.tables.reading import Reading
 from footpoint.tables.source import Source
 from footpoint.tables.tally import Tally
-
-T = TypeVar("T")
 
 LARGE_BYTES = 1 << 25
 """A pass over a smaller table takes less time than loading the compiler."""
@@ -70,7 +68,7 @@ class TableRows(Rows):
         self.count = batches.tally.used if batches.whole or not _is_large(batches.sources) else None
         self.access = Access.MEMORY if batches.whole else Access.REREAD
 
-    def reduce(self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
+    def reduce[T](self, function: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
         assembly, chosen = self.assembly, self.chosen
 
         def each(batch: Batch) -> T:

@@ -49,7 +49,7 @@ class Dialect:
     def sep(self) -> str:
         return self.parting.replace(GAPS, "\t")
 
-    def with_numbers(self, head: pl.DataFrame, decimal: str, na: tuple[str, ...]) -> "Dialect":
+    def with_numbers(self, head: pl.DataFrame, decimal: str, na: tuple[str, ...]) -> Dialect:
         """This dialect, with the way of writing numbers that the first rows show."""
         dressed = is_dressed(pl.concat(head.get_columns(), rechunk=True), decimal, na).to_numpy()
         places = np.flatnonzero(dressed.reshape(head.width, head.height).any(axis=1))

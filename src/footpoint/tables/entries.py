@@ -19,22 +19,22 @@ class Entries:
     width: int
 
     @staticmethod
-    def of(matrix: Floats) -> "Entries":
+    def of(matrix: Floats) -> Entries:
         return Entries(matrix, np.broadcast_to(np.arange(matrix.shape[1]), matrix.shape), matrix.shape[1])
 
     @staticmethod
-    def indicators(levels: Floats, width: int) -> "Entries":
+    def indicators(levels: Floats, width: int) -> Entries:
         """A one in the column of each row's level. The level −1 has no column, and a missing one gives NaN."""
         levels = levels[:, None][:, :width]
         return Entries(np.minimum(levels + 1, 1), np.fmax(levels, 0).astype(np.intp), width)
 
     @staticmethod
-    def beside(parts: Sequence["Entries"]) -> "Entries":
+    def beside(parts: Sequence[Entries]) -> Entries:
         *starts, width = accumulate((part.width for part in parts), initial=0)
         places = np.hstack([part.places + start for part, start in zip(parts, starts, strict=True)])
         return Entries(np.hstack([part.values for part in parts]), places, width)
 
-    def __mul__(self, other: "Entries") -> "Entries":
+    def __mul__(self, other: Entries) -> Entries:
         """Every product of a column from each: their interaction."""
         shape = len(self.values), self.values.shape[1] * other.values.shape[1]
         values = self.values[:, :, None] * other.values[:, None, :]

@@ -8,7 +8,7 @@ import ast
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from footpoint.arrays import Floats
 from footpoint.errors import InputError
 from footpoint.tables.transforms import TRANSFORMS, State, apply_transform
 
-States: TypeAlias = Mapping[str, State]
+type States = Mapping[str, State]
 """What each transform has learnt, by the text of its call."""
 
 LONGEST = 2000
@@ -112,7 +112,7 @@ def options(call: ast.Call) -> tuple[list[Any], dict[str, Any]]:
     try:
         keywords = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
         return [ast.literal_eval(argument) for argument in call.args[1:]], keywords
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(
             f"in {ast.unparse(call)[:80]!r}, options must be written out, as in df=5 or knots=[1, 2]"
         ) from None

@@ -28,7 +28,7 @@ class Formula:
     intercept: bool
 
     @staticmethod
-    def parse(text: str, others: Sequence[str] = ()) -> "Formula":
+    def parse(text: str, others: Sequence[str] = ()) -> Formula:
         """`others` are the columns that a dot stands for."""
         formulaic = require("formulaic", "tables")
         _refuse_lone_powers(text)

@@ -8,7 +8,7 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
@@ -22,7 +22,7 @@ from footpoint.tables.text import TextFile
 from footpoint.tables.workbook import Workbook
 
 # A path, a glob, "-", a list of those, a dictionary of columns, or any data frame that Narwhals knows.
-Data: TypeAlias = Any
+type Data = Any
 
 STANDARD_INPUT = "-"
 

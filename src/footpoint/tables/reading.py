@@ -51,7 +51,7 @@ class Reading:
         if self.encoding is not None:
             try:
                 "a".encode(self.encoding)
-            except (LookupError, ValueError):
+            except LookupError, ValueError:
                 raise InputError(
                     f"--encoding {self.encoding!r} is unknown: try cp1252, latin-1, gbk, shift_jis or utf-16"
                 ) from None

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,7 @@ from footpoint.errors import InputError
 from footpoint.tables.names import Names
 from footpoint.tables.numbers import parse_numbers
 
-Wanted: TypeAlias = Mapping[int, bool]
+type Wanted = Mapping[int, bool]
 """The places of some columns, each with whether it is numeric. Numbers may still come as text."""
 
 PIECES_PER_TASK = 8
@@ -31,7 +30,7 @@ class Cells:
     """Empty rows that were taken out from above other rows."""
     notes: tuple[str, ...] = ()
 
-    def without_empty_rows(self) -> "Cells":
+    def without_empty_rows(self) -> Cells:
         empty = np.ones(len(self.lines), bool)
         for cells in self.frame:
             blank = cells.str.strip_chars().fill_null("") == "" if cells.dtype == pl.String else cells.is_null()
@@ -89,7 +88,7 @@ class Source(ABC):
         """How many rows reading will give, if that is known beforehand."""
         return None
 
-    def split(self) -> list["Source"]:
+    def split(self) -> list[Source]:
         """Parts that other machines can read for themselves."""
         return [self]
 

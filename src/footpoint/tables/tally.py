@@ -25,7 +25,7 @@ class Stretch:
     """Their lines."""
 
     @staticmethod
-    def of(lines: Integers, locate: Callable[[int], str]) -> "Stretch":
+    def of(lines: Integers, locate: Callable[[int], str]) -> Stretch:
         jumps = np.flatnonzero(np.diff(lines, prepend=-2) != 1)[:MOST_JUMPS].copy()
         return Stretch(len(lines), locate, jumps, lines[jumps])
 
@@ -66,7 +66,7 @@ class Tally:
             row -= stretch.count
         return stretch.where(row) or f"row {number + 1:,} of those that are not empty"
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         shared = {owner: self.ledgers[owner] + other.ledgers[owner] for owner in self.ledgers.keys() & other.ledgers}
         return Tally(
             self.read + other.read,

@@ -90,7 +90,7 @@ class Ledger:
     @staticmethod
     def of(
         values: Floats, labels: NDArray[np.int8], texts: Sequence[pl.Series], lines: Integers, source: Source
-    ) -> "Ledger":
+    ) -> Ledger:
         def row(place: int) -> Row:
             return Row(values[place].copy(), Label(labels[place]), partial(source.where, int(lines[place])))
 
@@ -104,7 +104,7 @@ class Ledger:
         notable = _notable(values[:, -1], labels)
         return Ledger(sums, sizes, counts, tuple(map(row, notable)), tuple(map(row, rows[len(rows) - statistics :])))
 
-    def __add__(self, other: "Ledger") -> "Ledger":
+    def __add__(self, other: Ledger) -> Ledger:
         rows = self.notable + other.notable
         kept = _notable(np.array([row.values[-1] for row in rows]), np.array([row.label for row in rows]))
         with np.errstate(all="ignore"):

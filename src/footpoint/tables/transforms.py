@@ -5,7 +5,7 @@ into pieces, so a table in memory, streamed or on a cluster gets the same basis.
 """
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from footpoint.arrays import Floats, Integers
 from footpoint.errors import InputError, require
 
-State: TypeAlias = dict[str, Any]
+type State = dict[str, Any]
 """What one transform has learnt: numbers and lists of numbers, by name."""
 
 _SPLINES = ("bs", "cr", "cs", "cc")
@@ -43,14 +43,14 @@ class Spread:
     """The sample is the values whose rows have the least ranks."""
 
     @staticmethod
-    def of(values: Floats, numbers: Integers) -> "Spread":
+    def of(values: Floats, numbers: Integers) -> Spread:
         finite = np.isfinite(values)  # the others are refused later, with their lines
         values, ranks = values[finite], numbers[finite].astype(np.uint64) * _GOLDEN
         mean = float(values.mean()) if len(values) else 0.0
         low, high = float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
         return Spread(len(values), mean, float(np.square(values - mean).sum()), low, high, values, ranks)
 
-    def __add__(self, other: "Spread") -> "Spread":
+    def __add__(self, other: Spread) -> Spread:
         count, step = self.count + other.count, other.mean - self.mean
         share = other.count / max(count, 1)
         squares = self.squares + other.squares + step * step * self.count * share

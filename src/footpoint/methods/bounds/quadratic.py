@@ -85,7 +85,7 @@ class Quadratic:
     tolerance: float = RANK_TOLERANCE
 
     @staticmethod
-    def of_equations(equations: NormalEquations, identified: Mask) -> "Quadratic":
+    def of_equations(equations: NormalEquations, identified: Mask) -> Quadratic:
         """Without their penalty."""
         moments, cholesky, n = equations.moments, equations.cholesky, len(identified)
         gram = moments.centred()[0] if equations.centre else moments.gram
@@ -99,7 +99,7 @@ class Quadratic:
     @staticmethod
     def of_rows(
         R: Floats, C: Floats, norms: Floats, identified: Mask, rank: int, extended: bool, ridge: float = 0.0
-    ) -> tuple["Quadratic", Block]:
+    ) -> tuple[Quadratic, Block]:
         """Of ‖C − RX‖², with R and C in its units. `ridge` is the greatest penalty."""
         n, sizes = len(norms), column_norms(C)
         of_A, of_B = (np.frexp(values)[1].astype(np.intp) for values in (np.maximum(norms, np.sqrt(ridge)), sizes))
@@ -173,7 +173,7 @@ class Quadratic:
         return 0 if plain else self.exponents_B - self.exponents_A[:, None]
 
     @cached_property
-    def _matrices(self) -> "Matrices":
+    def _matrices(self) -> Matrices:
         from footpoint.kernels.free_set import Matrices
 
         n = len(self.norms)

@@ -29,7 +29,7 @@ class Design:
         return len(self.columns) + self.ones
 
     @staticmethod
-    def of(A: Matrix, columns: Integers, scales: Floats, ones: bool, weights: Floats) -> "Design":
+    def of(A: Matrix, columns: Integers, scales: Floats, ones: bool, weights: Floats) -> Design:
         factors = np.zeros(A.shape[1])
         factors[columns] = scales
 
@@ -41,7 +41,7 @@ class Design:
         lengths = np.sqrt((_as_rows(A).collect(squares) + ones) / max(len(columns) + ones, 1))
         return Design(A, columns, scales, ones, weights, np.maximum(lengths, ROUNDOFF))
 
-    def sample(self) -> tuple["Design", Integers]:
+    def sample(self) -> tuple[Design, Integers]:
         """A quarter of the rows or fewer, drawn by their influence on the fit and weighted to stand for all."""
         influence = self.weights * self.leverage
         chances = np.minimum(influence / (4 * influence.mean()), 1.0)

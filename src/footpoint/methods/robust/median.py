@@ -41,7 +41,7 @@ class Histogram:
     binned: bool = False
 
     @staticmethod
-    def of(values: Floats, weights: Floats | None, guess: float) -> "Histogram":
+    def of(values: Floats, weights: Floats | None, guess: float) -> Histogram:
         """The weights must be positive."""
         if len(values) > FEW_VALUES:
             return _binned(weights, values, values, guess)
@@ -51,7 +51,7 @@ class Histogram:
             weights, values = weights[order := values.argsort()], values[order]
         return Histogram(weights, values, values, guess)
 
-    def __add__(self, other: "Histogram") -> "Histogram":
+    def __add__(self, other: Histogram) -> Histogram:
         pairs = (self.weights, other.weights), (self.least, other.least), (self.greatest, other.greatest)
         weights, least, greatest = map(np.concatenate, pairs)
         if self.binned or other.binned:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import hypot
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy.linalg import norm
@@ -19,9 +19,7 @@ from footpoint.factor.refine import residual_and_gradient
 from footpoint.methods.robust.median import Histogram
 from footpoint.rows import Block, Rows
 
-T = TypeVar("T")
-
-Passes: TypeAlias = Generator[Callable[[Block], Any], Any, T]
+type Passes[T] = Generator[Callable[[Block], Any], Any, T]
 """An iteration that yields a function of a block, and is sent its sum over all blocks."""
 
 NARROWINGS = 3
@@ -34,7 +32,7 @@ _LONG: Floats = np.geomspace(1.0, 4.0**16, 17)
 _SHORT: Floats = np.concatenate([[0.0], 8.0 ** np.arange(-11, 0), [1 / 4, 1 / 2, 3 / 4, 63 / 64, 1.0]])
 
 
-def side_by_side(rows: Rows, iterations: Sequence[Passes[T]]) -> list[T]:
+def side_by_side[T](rows: Rows, iterations: Sequence[Passes[T]]) -> list[T]:
     """Run the iterations to their ends, with one pass over the rows for each step of the longest."""
     results: dict[int, T] = {}
     answers: dict[int, Any] = dict.fromkeys(range(len(iterations)))
@@ -60,7 +58,7 @@ def _ask(questions: list[Callable[[Block], Any]], block: Block) -> list[Any]:
 
 
 def _add_each(left: list[Any], right: list[Any]) -> list[Any]:
-    return list(map(operator.add, left, right))
+    return list(map(operator.add, left, right, strict=True))
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ class Survey:
     moments: Moments | None
     """Of A, weighted by the curvature of the loss."""
 
-    def __add__(self, other: "Survey") -> "Survey":
+    def __add__(self, other: Survey) -> Survey:
         return Survey(
             self.pull + other.pull,
             self.push + other.push,
