@@ -212,3 +212,16 @@ def test_norms_beyond_float64_are_refused(name):
     Z = np.random.default_rng(0).uniform(-1, 1, (50, 3)) * [1, 1e308 if name == "A" else 1, 1e308 if name == "B" else 1]
     with pytest.raises(fp.InputError, match=f"of {name} has a norm over 1e308"):
         fp.solve(Z[:, :2], Z[:, 2])
+
+
+@pytest.mark.filterwarnings("ignore::footpoint.RankWarning")
+@pytest.mark.parametrize(("n", "repeated"), [(960, False), (901, False), (901, True)])
+def test_a_factor_large_enough_for_threads(n, repeated):
+    rng = np.random.default_rng(0)
+    A, x = rng.integers(-9, 10, (2 * n, n)) * 2.0 ** rng.integers(-3, 3, n), rng.integers(-9, 10, n)
+    if repeated:
+        A[:, 700], x[700] = A[:, 5], x[5]
+    solution = fp.solve(A, A @ x)
+    assert solution.rank == n - repeated
+    assert solution.coef == pytest.approx(x, abs=1e-11)
+    assert solution.singular_values == pytest.approx(np.linalg.svd(A, compute_uv=False), rel=1e-9, abs=1e-9)

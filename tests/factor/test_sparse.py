@@ -162,10 +162,10 @@ def test_values_whose_squares_are_out_of_range_are_left_to_the_factor(monkeypatc
 
 @pytest.mark.parametrize("intercept", [False, True])
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("busy", [1, 30])
-def test_long_float64_sums_of_repeated_values_keep_the_promise(intercept, weighted, busy):
+@pytest.mark.parametrize(("n", "busy"), [(130, 1), (130, 30), (20, 30)])
+def test_long_float64_sums_of_repeated_values_keep_the_promise(intercept, weighted, n, busy):
     rng = np.random.default_rng(0)
-    A = rng.choice([0.1, -0.3], (30_000, 130)) * (rng.random((30_000, 130)) < 0.01 * busy ** (np.arange(130) < 3))
+    A = rng.choice([0.1, -0.3], (30_000, n)) * (rng.random((30_000, n)) < 1.3 / n * busy ** (np.arange(n) < 3))
     A = A.astype(np.float32) if busy == 1 else A
     B, weights = rng.choice([0.1, 0.7], (len(A), 2)), rng.integers(1, 3, len(A)) if weighted else None
     solution = fp.solve(sp.csr_array(A), B, intercept=intercept, weights=weights)

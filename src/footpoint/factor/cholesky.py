@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import inf, sqrt
 
 import numpy as np
@@ -24,6 +24,9 @@ RANK_MARGIN = 10.0
 
 THREAD_PRODUCTS = 1e6
 """Fewer products than this are done before another thread would have woken."""
+
+THREADED_SIZE, BAND = 900, 96
+"""From this size on, a float64 factor repays threads, in bands of so many rows."""
 
 RESOLUTION = 1e-30
 """Squared pivots under this share of their column's size are the rounding noise of double-double moments."""
@@ -86,8 +89,8 @@ def cholesky(gram: Doubled, sizes: Floats, tolerance: float = RANK_TOLERANCE) ->
         parts, order = triangular.cholesky(gram.parts, sizes, max(tolerance**2 / max(n, 1), RESOLUTION), _run)
         R = Doubled(parts)
     else:
-        lower, failed = lapack.dpotrf(gram.high.T, lower=True)
-        R, order = Doubled.of(lower.T), np.arange(n)
+        upper, failed = _by_bands(gram.high) if n >= THREADED_SIZE and THREADS > 1 else _at_once(gram.high)
+        R, order = Doubled.of(upper), np.arange(n)
         if failed:
             return Cholesky(R[:0], order, inf)
 
@@ -99,6 +102,32 @@ def cholesky(gram: Doubled, sizes: Floats, tolerance: float = RANK_TOLERANCE) ->
         rank = int(np.count_nonzero(np.linalg.svd(R.high / norms, compute_uv=False) >= tolerance))
         smallest, largest = extreme_singular_values(R.high[:rank, :rank], lengths[:rank])
     return Cholesky(R[:rank], order, largest / smallest if smallest else inf)
+
+
+def _at_once(G: Floats) -> tuple[Floats, int]:
+    """R in float64, and whether a pivot was not positive."""
+    lower, failed = lapack.dpotrf(G.T, lower=True)
+    return lower.T, failed
+
+
+def _by_bands(G: Floats) -> tuple[Floats, int]:
+    """The same on our threads, which share each band's product with the rows above it."""
+    n, R = len(G), np.zeros(G.shape)
+
+    def finish(band: slice, share: int, shares: int) -> None:
+        own = slice(*(band.stop + (n - band.stop) * edge // shares for edge in (share, share + 1)))
+        left = G[band, own] - R[: band.start, band].T @ R[: band.start, own]
+        R[band, own] = blas.dtrsm(1.0, R[band, band].T, left.T, side=1, lower=1, trans_a=1, overwrite_b=1).T
+
+    for start in range(0, n, BAND):
+        band = slice(start, start + BAND)
+        above = R[:start, band]
+        R[band, band], failed = _at_once(G[band, band] - above.T @ above)
+        if failed:
+            break
+        if band.stop < n:
+            _run(partial(finish, band), start * (n - band.stop) * BAND)
+    return R, failed
 
 
 def extreme_singular_values(R: Floats, lengths: Floats) -> tuple[float, float]:

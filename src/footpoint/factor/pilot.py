@@ -42,10 +42,10 @@ def against_plain(rows: Rows, centre: bool) -> str | None:
         return "reading the rows costs more than the arithmetic"
     small = values_in(rows) <= SMALL_VALUES
     glance = glance_at(rows)
-    if glance.sparse and not small and rows.n >= PLAIN_FIRST and rows.k <= SPARSE_TARGETS:
-        return None  # a sample would miss most columns, and a pass in vain costs little
-    if glance.sparse or (not small and mostly_zero(glance.A)):
+    if (small or rows.k > SPARSE_TARGETS) if glance.sparse else (not small and mostly_zero(glance.A)):
         return "mostly zeros"
+    if glance.sparse and rows.n >= PLAIN_FIRST:
+        return None  # a sample would miss most columns, and a pass in vain costs little
     if small:
         return _evident_flaw(glance, centre)
     if rows.count < NEARLY_SQUARE * rows.n:

@@ -39,9 +39,10 @@ def _pairs(starts: Integers, columns: Integers, values: Floats, weights: Floats,
     for row in range(len(starts) - 1):
         first, weight = get(starts, (row,)), get(weights, (row,)) if len(weights) else 1.0
         for p in range(first + 1, get(starts, (row + 1,))):
-            j, a = get(columns, (p,)), weight * get(values, (p,))
-            for q in range(first, p):
+            j, a, q = get(columns, (p,)), weight * get(values, (p,)), first
+            while get(columns, (q,)) < j:  # a counted loop would be unrolled, which costs more than it saves
                 _add(sums, get(columns, (q,)) * width + j, a, get(values, (q,)))
+                q += 1
 
 
 @kernel(inputs=5)
