@@ -31,6 +31,9 @@ PATIENCE = 150
 UNSEEN_RIDGE = 1e-8
 """A penalty whose root is under this share of the columns' norms is lost in a float64 product."""
 
+ORDINARY = 1e40
+"""Values and weights between this and its reciprocal cannot take a column's square out of range."""
+
 MOST_STEPS = 20_000
 MOST_ROUNDS = 12
 
@@ -191,7 +194,9 @@ class Iterative:
 
 
 def _require_in_range(block: Block, weights: Floats) -> None:
-    for name, matrix in (("A", block.A), ("B", block.B)):
+    for name, matrix, values in (("A", block.A, block.A.data), ("B", block.B, block.B)):
+        if all(1 / ORDINARY < size.min() <= size.max() < ORDINARY for size in (weights, np.abs(values)) if size.size):
+            continue
         sizes = np.sqrt(weights) @ abs(matrix)
         outside = np.flatnonzero((sizes > SQUARE_RANGE**0.5) | ((sizes > 0) & (sizes < SQUARE_RANGE**-0.5)))
         if len(outside):
