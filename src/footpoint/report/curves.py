@@ -47,7 +47,7 @@ def describe_sweep(sweep: Sweep) -> str:
     return "\n".join(lines)
 
 
-def plot_sweep(sweep: Sweep, shares: bool = True) -> Figure:
+def plot_sweep(sweep: Sweep, shares: bool = True) -> "Figure":  # noqa: UP037 (inspect.signature would look it up)
     """A Matplotlib figure of the errors, the times if they were taken, and the cumulative shares.
 
     Lines are means over the splits, and a band holds the middle 80% of the splits. Shares are drawn for a sweep
