@@ -42,12 +42,15 @@ def against_plain(rows: Rows, centre: bool) -> str | None:
         return "reading the rows costs more than the arithmetic"
     small = values_in(rows) <= SMALL_VALUES
     glance = glance_at(rows)
-    if (small or rows.k > SPARSE_TARGETS) if glance.sparse else (not small and mostly_zero(glance.A)):
-        return "mostly zeros"
-    if glance.sparse and rows.n >= PLAIN_FIRST:
-        return None  # a sample would miss most columns, and a pass in vain costs little
-    if small:
+    if glance.sparse:
+        if small or rows.k > SPARSE_TARGETS:
+            return "mostly zeros"
+        if rows.n >= PLAIN_FIRST:
+            return None  # a sample would miss most columns, and a pass in vain costs little
+    elif small:
         return _evident_flaw(glance, centre)
+    elif mostly_zero(glance.A):
+        return "mostly zeros"
     if rows.count < NEARLY_SQUARE * rows.n:
         return "nearly square"
     size = max(PILOT_ROWS_PER_COLUMN * rows.n, 4 * ORIGIN_ROWS)
