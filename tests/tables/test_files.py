@@ -6,12 +6,10 @@ import io
 import lzma
 import os
 import threading
-from datetime import date, datetime
+from datetime import datetime
 
 import numpy as np
-import pandas as pd
 import polars as pl
-import pyarrow as pa
 import pytest
 import xlsxwriter
 
@@ -19,17 +17,9 @@ import footpoint as fp
 from footpoint.tables.choice import Choice
 from footpoint.tables.dataset import read_dataset
 from footpoint.tables.matrices import read_matrix
-from footpoint.tables.reading import Reading
+from tests.tables.samples import CLEAN, COLUMNS, DAYS, VALUES, read
 
-VALUES = np.array([[1200, -0.25, 3456.5], [850, 1.5, 2000.25], [15300, 0.125, 1234567.75], [40, 2, 98.5]])
-COLUMNS = dict(zip(("area", "rate", "price"), VALUES.T, strict=True))
-CLEAN = "area,rate,price\n1200,-0.25,3456.5\n850,1.5,2000.25\n15300,0.125,1234567.75\n40,2,98.5\n"
 HEADER, BODY = CLEAN.split("\n", 1)
-
-
-def read(data, y="price", x=("area", "rate"), **reading):
-    block = read_dataset(data, Choice(y, x), Reading(**reading)).rows.load()
-    return np.hstack([block.A, block.B])
 
 
 def each_line(form):
@@ -229,120 +219,6 @@ def test_missing_cells_are_dropped_and_counted(write):
     assert (model.rows, model.dropped, model.gaps) == (4, 11, {"rate": 11, "area": 1, "price": 1})
     with pytest.raises(fp.InputError, match=r"line \d+: column '\w+' has no value"):
         fp.fit(path, "price", missing="error")
-
-
-DAYS = [(date(2024, 1, day) - date(1970, 1, 1)).days for day in (2, 13, 31)]
-
-
-@pytest.mark.parametrize(
-    "form",
-    [
-        "%Y-%m-%d",
-        "%Y/%m/%d",
-        "%d/%m/%Y",
-        "%m/%d/%Y",
-        "%d.%m.%y",
-        "%d %b %Y",
-        "%d-%b-%y",
-        '"%B %d, %Y"',
-        "%Y-%m-%dT%H:%M:%SZ",
-        "%Y-%m-%d %H:%M:%S.000",
-        "%Y-%m-%dT02:00:00+02:00",
-        "%m/%d/%Y %I:%M %p",
-        '"%a, %d %b %Y %H:%M:%S GMT"',
-        '"%d.%m.%Y, %H:%M:%S,000"',
-        "%Y年%m月%d日",
-    ],
-)
-def test_dates_become_days(write, form):
-    path = write("day,price\n" + "".join(f"{datetime(2024, 1, day):{form}},1\n" for day in (2, 13, 31)))
-    np.testing.assert_array_equal(read(path, x="day")[:, 0], DAYS)
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "days"),
-    [
-        ("Jan 2024", "Feb 2024", 31),
-        ("01/2024", "02/2024", 31),
-        ("2024/02", "2024/03", 29),
-        ("6:00:00", "18:00:00", 0.5),
-    ],
-)
-def test_months_and_times_alone(write, first, second, days):
-    assert np.diff(read(write(f"day,price\n{first},1\n{second},2\n"), x="day")[:, 0]) == days
-
-
-def test_a_year_first_is_remembered_for_new_rows(write):
-    path = write("day,price\n24-01-01,1\n24-01-02,2\n24-01-13,13\n")
-    np.testing.assert_allclose(fp.fit(path, "price", "day", dates="ymd", findings=False).predict(path), [1, 2, 13])
-
-
-def test_the_order_of_day_and_month_is_never_guessed(write):
-    path = write("day,price\n01/02/2024,1\n01/03/2024,2\n")
-    with pytest.raises(fp.InputError, match=r"'01/02/2024'.*--dates"):
-        read(path, x="day")
-    assert [np.diff(read(path, x="day", dates=order)[:, 0])[0] for order in ("dmy", "mdy")] == [29, 1]
-
-
-def test_text_is_a_category_only_if_named(write):
-    path = write("shop,day,t,y\nb,2024-01-02,1,1\n a ,2024-01-03,2,3\nc,2024-01-09,4,2\na,2024-01-05,8,9\nNA,,1,1\n")
-    dataset = read_dataset(path, Choice("y"))
-    assert dataset.terms == ("t",)
-    assert "'shop', 'day'" in dataset.notes[0]
-    dataset = read_dataset(path, Choice("y", ["shop", "day"]))
-    assert (dataset.terms, dataset.tally.dropped) == (("shop[b]", "shop[c]", "day"), 1)
-    assert "days since 1970-01-01" in dataset.notes[0]
-    assert read_dataset(path, Choice("y", "shop", intercept=False), Reading(na="-")).terms[0] == "shop[NA]"
-    assert read_dataset(path, Choice("y", "t", categories="t")).terms == ("t[2]", "t[4]", "t[8]")
-
-
-def test_two_spellings_of_a_category_must_be_settled():
-    data = {"gene": ["AA", "Aa", "AA", "aa"], "y": [1, 2, 3, 4]}
-    with pytest.raises(fp.InputError, match=r"other rows have 'AA'.*--category"):
-        read_dataset(data, Choice("y", "gene"))
-    assert read_dataset(data, Choice("y", "gene", categories="gene")).terms == ("gene[Aa]", "gene[aa]")
-
-
-@pytest.mark.parametrize("make", [dict, pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table, pa.record_batch])
-def test_frames(make):
-    np.testing.assert_array_equal(read(make(COLUMNS)), VALUES)
-
-
-def test_row_labels_of_pandas_are_no_predictors_unless_named():
-    frame = pd.DataFrame(COLUMNS, index=[3, 9, 4, 1])
-    for data in (frame.to_dict(), pa.Table.from_pandas(frame), frame.reset_index(names="Unnamed: 0")):
-        np.testing.assert_array_equal(read(data, x=()), VALUES)
-    np.testing.assert_array_equal(read(frame.set_index("area")), VALUES)
-    np.testing.assert_array_equal(read(frame.set_index("area"), x=()), VALUES[:, 1:])
-
-
-def test_a_categorical_column_of_numbers_is_a_category():
-    frame = pd.DataFrame({"gear": pd.Categorical([3, 4, 10, 3]), "y": [1, 2, 3, 4]})
-    assert read_dataset(frame, Choice("y", "gear")).terms == ("gear[4]", "gear[10]")
-
-
-def test_a_dictionary_of_single_values_is_one_row():
-    model = fp.fit({"shop": ["a", "b", "ab", "a"], "t": [0, 0, 0, 1], "y": [1, 2, 3, 4]}, "y", "*", findings=False)
-    np.testing.assert_allclose(model.predict({"shop": "ab", "t": 0}), [3])
-
-
-def test_column_types_of_frames():
-    frame = pd.DataFrame(
-        {
-            "day": pd.to_datetime(["2024-01-02 01:00", "2024-01-13 01:00", "2024-01-31 01:00", None]),
-            "flag": [True, False, True, True],
-            "count": pd.array([1, 2, 3, None], dtype="Int64"),
-            "text": ["1,000.5", "2", "3", None],
-            "shop": pd.Categorical(["a", "b", "a", None]),
-            7: np.float32([0.5, 1, 2, 3]),
-        }
-    )
-    frame["day"] = frame["day"].dt.tz_localize("Europe/Paris")
-    expected = np.column_stack([DAYS, [1, 0, 1], [1, 2, 3], [1000.5, 2, 3], [0, 1, 0], [0.5, 1, 2]])
-    np.testing.assert_array_equal(read(frame, "7", "*"), expected)
-    np.testing.assert_array_equal(read(pa.Table.from_pandas(frame.rename(columns=str)), "7", "*"), expected)
-    with pytest.raises(fp.InputError, match="ndarray"):
-        read(VALUES)
 
 
 def test_a_workbook_keeps_every_digit_and_names_its_rows(tmp_path):
